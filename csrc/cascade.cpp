@@ -1,0 +1,151 @@
+#include "cascade.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+
+#include "require.h"
+
+namespace hypee {
+
+Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
+                 std::size_t max_queued)
+    : model_(model),
+      kernels_(kernels),
+      runner_(runner),
+      policy_(policy),
+      max_queued_(max_queued),
+      slots_(max_queued + model.tiling.context - 1) {
+  const std::size_t exits = model.exits.size();
+  require(policy.forced_exit.value_or(0) < exits, "exit must be 1 to " + std::to_string(exits));
+  require(max_queued >= 1 && max_queued <= 256, "the batch size must be 1 to 256");
+
+  std::size_t largest_input = 0, widest = 0, scratch = 0;
+  for (const Exit& exit : model.exits) {
+    inputs_.emplace_back(slots_ * exit.input_size);
+    features_.emplace_back(slots_ * exit.head.feature_width);
+    largest_input = std::max(largest_input, exit.input_size);
+    widest = std::max(widest, exit.head.feature_width);
+    scratch = std::max(scratch, exit.head.scratch_size());
+  }
+  stages_done_.resize(slots_);
+  batch_input_.resize(slots_ * largest_input);
+  batch_activations_.resize(slots_ * largest_input);
+  batch_features_.resize(slots_ * widest);
+  head_scratch_.resize(scratch);
+  scores_.resize(max_queued * model.classes());
+  batch_slots_.reserve(slots_);
+  undecided_.reserve(max_queued);
+  context_features_.resize(model.tiling.context);
+  answers_.reserve(max_queued);
+  counts_.stage_tiles = counts_.head_runs = counts_.answers = std::vector<std::uint64_t>(exits);
+}
+
+float* Cascade::input_of(std::size_t stage, std::size_t slot) {
+  return inputs_[stage].data() + slot * model_.exits[stage].input_size;
+}
+
+float* Cascade::features_of(std::size_t stage, std::size_t slot) {
+  return features_[stage].data() + slot * model_.exits[stage].head.feature_width;
+}
+
+float* Cascade::queue_tile() {
+  const std::size_t slot = tiles_++ % slots_;
+  ++hops_;
+  stages_done_[slot] = 0;
+  return input_of(0, slot);
+}
+
+bool Cascade::queue_drain() {
+  if (tiles_ == 0 || hops_ == tiles_ + model_.tiling.context - 1) return false;
+  ++hops_;
+  return true;
+}
+
+Cascade::TileRange Cascade::context_of(std::size_t queued) const {
+  const std::uint64_t end = answered_ + queued + 1;
+  return {end - std::min<std::uint64_t>(end, model_.tiling.context), std::min(end, tiles_)};
+}
+
+const std::vector<Answer>& Cascade::answer_queued() {
+  const auto queued = static_cast<std::size_t>(hops_ - answered_);
+  answers_.resize(queued);
+  undecided_.resize(queued);
+  std::iota(undecided_.begin(), undecided_.end(), std::size_t{0});
+  for (std::size_t exit = 0; !undecided_.empty(); ++exit) {
+    catch_up(exit);
+    if (policy_.forced_exit.value_or(exit) == exit) judge_undecided(exit);
+  }
+  answered_ = hops_;
+  return answers_;
+}
+
+void Cascade::catch_up(std::size_t stage) {
+  const Exit& exit = model_.exits[stage];
+  batch_slots_.clear();
+  for (const std::size_t queued : undecided_) {
+    const TileRange context = context_of(queued);
+    for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
+      const std::size_t slot = tile % slots_;
+      if (stages_done_[slot] > stage) continue;
+      stages_done_[slot] = stage + 1;
+      std::copy_n(input_of(stage, slot), exit.input_size,
+                  batch_input_.data() + batch_slots_.size() * exit.input_size);
+      batch_slots_.push_back(slot);
+    }
+  }
+  if (batch_slots_.empty()) return;
+
+  runner_.run({stage, batch_slots_.size(), batch_input_.data(), batch_activations_.data(),
+               batch_features_.data()});
+  counts_.stage_tiles[stage] += batch_slots_.size();
+
+  const std::size_t width = exit.head.feature_width;
+  for (std::size_t row = 0; row < batch_slots_.size(); ++row) {
+    const std::size_t slot = batch_slots_[row];
+    std::copy_n(batch_features_.data() + row * width, width, features_of(stage, slot));
+    if (stage + 1 == model_.exits.size()) continue;
+    const std::size_t size = model_.exits[stage + 1].input_size;
+    std::copy_n(batch_activations_.data() + row * size, size, input_of(stage + 1, slot));
+  }
+}
+
+void Cascade::judge_undecided(std::size_t index) {
+  const Exit& exit = model_.exits[index];
+  const bool must_answer = policy_.forced_exit || index + 1 == model_.exits.size();
+  std::size_t still_undecided = 0;
+  for (const std::size_t queued : undecided_) {
+    const TileRange context = context_of(queued);
+    std::size_t tiles = 0;
+    for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
+      context_features_[tiles++] = features_of(index, tile % slots_);
+    }
+    const Verdict verdict =
+        exit.head.judge(kernels_, context_features_.data(), tiles, head_scratch_.data(),
+                        scores_.data() + queued * model_.classes());
+    ++counts_.head_runs[index];
+    if (must_answer || exit.triggers.accepts(policy_.trigger, verdict)) {
+      answers_[queued] = {index, verdict};
+      ++counts_.answers[index];
+    } else {
+      undecided_[still_undecided++] = queued;
+    }
+  }
+  undecided_.resize(still_undecided);
+}
+
+double Cascade::macs_saved() const {
+  const auto tiles = static_cast<double>(counts_.stage_tiles[0]);
+  double spent = 0, baseline = 0;
+  for (std::size_t i = 0; i < model_.exits.size(); ++i) {
+    const Exit& exit = model_.exits[i];
+    spent += static_cast<double>(counts_.stage_tiles[i]) * exit.stage_macs +
+             static_cast<double>(counts_.head_runs[i]) * exit.head.macs();
+    baseline += tiles * exit.stage_macs +
+                static_cast<double>(counts_.answers[i]) * model_.exits.back().head.macs();
+  }
+  // Heads passed on the way can make a stream that never leaves early cost a trifle more.
+  return spent < baseline ? 1 - spent / baseline : 0;
+}
+
+}  // namespace hypee

@@ -1,0 +1,99 @@
+// Runs the stages that the trigger asks for, on the tiles that they have not seen.
+//
+// Hop h hears the tiles from h - context + 1 to h, as far as they exist. Queued hops go through the
+// exits together, so a stage gets one batch; which tiles it sees does not depend on that grouping.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "model.h"
+
+namespace hypee {
+
+// Dense buffers with one row per tile. A cascade passes the same addresses in every call.
+struct StageCall {
+  std::size_t stage, tiles;
+  const float* input;
+  float* activations;  // the next stage's input; unused by the last stage
+  float* features;
+};
+
+// The one way in which the core reaches an inference engine.
+class StageRunner {
+ public:
+  virtual void run(const StageCall& call) = 0;
+
+ protected:
+  ~StageRunner() = default;
+};
+
+struct ExitPolicy {
+  Trigger trigger;
+  std::optional<std::size_t> forced_exit;  // from 0
+};
+
+struct Answer {
+  std::size_t exit;
+  Verdict verdict;
+};
+
+// Work done since construction, by exit.
+struct Counts {
+  std::vector<std::uint64_t> stage_tiles, head_runs, answers;
+};
+
+class Cascade {
+ public:
+  // The model, the kernels and the runner must outlive the cascade.
+  Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
+          std::size_t max_queued);
+
+  // Queues the next hop, and returns where the caller must write its new tile.
+  float* queue_tile();
+  // Queues a hop past the last tile, if its context still holds one. At the end of a stream this
+  // lets the last tiles be heard as often as the others.
+  bool queue_drain();
+  bool is_full() const { return hops_ - answered_ == max_queued_; }
+
+  // Answers the queued hops, in order. The result is valid until the next call.
+  const std::vector<Answer>& answer_queued();
+  void reset() { tiles_ = hops_ = answered_ = 0; }
+
+  const Counts& counts() const { return counts_; }
+  // The share of MACs saved against always running to the last exit.
+  double macs_saved() const;
+
+ private:
+  struct TileRange {
+    std::uint64_t begin, end;
+  };
+
+  TileRange context_of(std::size_t queued) const;
+  void catch_up(std::size_t stage);
+  void judge_undecided(std::size_t exit);
+  float* input_of(std::size_t stage, std::size_t slot);
+  float* features_of(std::size_t stage, std::size_t slot);
+
+  const Model& model_;
+  const Kernels& kernels_;
+  StageRunner& runner_;
+  ExitPolicy policy_;
+  std::size_t max_queued_, slots_;
+
+  // The tile cache: rings in which tile t has slot t % slots_.
+  std::vector<std::vector<float>> inputs_, features_;  // by stage
+  std::vector<std::size_t> stages_done_;
+
+  std::vector<float> batch_input_, batch_activations_, batch_features_, head_scratch_, scores_;
+  std::vector<std::size_t> batch_slots_, undecided_;
+  std::vector<const float*> context_features_;
+  std::vector<Answer> answers_;
+
+  std::uint64_t tiles_ = 0, hops_ = 0, answered_ = 0;
+  Counts counts_;
+};
+
+}  // namespace hypee

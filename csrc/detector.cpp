@@ -1,0 +1,56 @@
+#include "detector.h"
+
+#include <algorithm>
+
+namespace hypee {
+
+TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) {
+  const std::uint64_t hop = model.tiling.hop * model.front_end.frame_hop;
+  const std::uint64_t length = model.tiling.frames * model.front_end.frame_hop;
+  const std::uint64_t end = std::min(event.last_tile * hop + length, samples);
+  const auto rate = static_cast<double>(model.front_end.sample_rate);
+  return {std::min(event.first_tile * hop, end) / rate, end / rate};
+}
+
+Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runner,
+                   ExitPolicy policy, std::size_t batch_size)
+    : tiler_(model.front_end, model.tiling, kernels),
+      cascade_(model, kernels, runner, policy, batch_size),
+      decoder_(model.decoder, model.tiling.context) {}
+
+void Detector::push(const float* samples, std::size_t count, Listener& listener) {
+  while (count > 0) {
+    const std::size_t taken = tiler_.fill(samples, count);
+    samples += taken;
+    count -= taken;
+    samples_heard_ += taken;
+    if (tiler_.is_full()) tiler_.emit(cascade_.queue_tile());
+    if (cascade_.is_full()) answer_queued(listener);
+  }
+  answer_queued(listener);
+}
+
+void Detector::flush(Listener& listener) {
+  if (tiler_.has_remainder()) tiler_.emit(cascade_.queue_tile());
+  do {
+    answer_queued(listener);
+  } while (cascade_.queue_drain());
+  decoder_.list_open(listener);
+  reset();
+}
+
+void Detector::reset() {
+  tiler_.reset();
+  cascade_.reset();
+  decoder_.reset();
+  samples_heard_ = 0;
+}
+
+void Detector::answer_queued(Listener& listener) {
+  for (const Answer& answer : cascade_.answer_queued()) {
+    listener.on_answer(answer);
+    decoder_.push(answer.verdict.scores, answer.exit, listener);
+  }
+}
+
+}  // namespace hypee

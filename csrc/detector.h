@@ -1,0 +1,58 @@
+// One audio stream, from samples to events. It takes all its memory at construction.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cascade.h"
+#include "decoder.h"
+#include "model.h"
+#include "tiler.h"
+
+namespace hypee {
+
+class Listener : public EventSink {
+ public:
+  virtual void on_answer(const Answer&) {}
+
+ protected:
+  ~Listener() = default;
+};
+
+// Seconds since the start of the stream.
+struct TimeSpan {
+  double start, end;
+};
+
+// The time that an event's tiles cover, in a stream of which `samples` have been heard.
+TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples);
+
+// Only one thread may use a detector at a time.
+class Detector {
+ public:
+  // The model, the kernels and the runner must outlive the detector. A push that completes several
+  // hops answers up to `batch_size` of them together.
+  Detector(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
+           std::size_t batch_size);
+
+  // Takes mono samples at the model's rate, and answers every hop that they complete.
+  void push(const float* samples, std::size_t count, Listener& listener);
+  // Ends the stream, reports its last events and resets.
+  void flush(Listener& listener);
+  // Forgets the stream but keeps the counts. Call it if the runner or the listener threw.
+  void reset();
+
+  void list_open(EventSink& sink) const { decoder_.list_open(sink); }
+  std::uint64_t samples_heard() const { return samples_heard_; }
+  const Cascade& cascade() const { return cascade_; }
+
+ private:
+  void answer_queued(Listener& listener);
+
+  Tiler tiler_;
+  Cascade cascade_;
+  Decoder decoder_;
+  std::uint64_t samples_heard_ = 0;
+};
+
+}  // namespace hypee

@@ -1,0 +1,58 @@
+#include "front_end.h"
+#include "python/arrays.h"
+#include "require.h"
+#include "samples.h"
+
+namespace hypee::python {
+namespace {
+
+Floats to_mono(const Floats& samples) {
+  require(samples.ndim() == 2 && samples.shape(1) > 0, "samples must be [frames, channels]");
+  Floats mono(samples.shape(0));
+  float* out = mono.mutable_data();
+  {
+    py::gil_scoped_release release;
+    mix_to_mono(samples.data(), length(samples, 0), length(samples, 1), out);
+  }
+  return mono;
+}
+
+Floats log_mel(const FrontEndConfig& config, const Floats& signals) {
+  require(signals.ndim() == 2, "signals must be [signals, samples]");
+  FrontEnd front_end(config, chosen_kernels());
+  const std::size_t count = length(signals, 0), samples = length(signals, 1);
+  const std::size_t frames = config.frames_in(samples);
+  Floats spectrograms({count, config.bands, frames});
+  float* out = spectrograms.mutable_data();
+  {
+    py::gil_scoped_release release;
+    for (std::size_t i = 0; i < count; ++i) {
+      front_end.compute(signals.data() + i * samples, frames, out + i * config.bands * frames,
+                        frames);
+    }
+  }
+  return spectrograms;
+}
+
+}  // namespace
+
+void bind_signal(py::module_& module) {
+  using namespace py::literals;
+  using Size = std::size_t;
+  module.def("to_mono", &to_mono, "samples"_a);
+  py::class_<FrontEndConfig>(module, "FrontEnd")
+      .def(py::init([](Size rate, Size window, Size hop, Size fft, Size bands, double low,
+                       double high, double floor, double offset, double scale) {
+             const FrontEndConfig config{rate, window, hop,   fft,    bands,
+                                         low,  high,   floor, offset, scale};
+             config.validate();
+             return config;
+           }),
+           py::kw_only(), "sample_rate"_a, "window_size"_a, "frame_hop"_a, "fft_size"_a, "bands"_a,
+           "min_frequency"_a, "max_frequency"_a, "floor"_a, "offset"_a, "scale"_a)
+      .def_readonly("sample_rate", &FrontEndConfig::sample_rate)
+      .def("samples_in", &FrontEndConfig::samples_in, "frames"_a)
+      .def("log_mel", &log_mel, "signals"_a);
+}
+
+}  // namespace hypee::python

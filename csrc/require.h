@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace hypee {
+
+// For loading and construction. Nothing that runs per hop throws.
+inline void require(bool condition, const std::string& complaint) {
+  if (!condition) throw std::invalid_argument(complaint);
+}
+
+}  // namespace hypee

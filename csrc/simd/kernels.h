@@ -1,0 +1,53 @@
+// The arithmetic that is worth vectorising, as one table of functions per instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace hypee {
+
+// The widest vector of any instruction set, in floats.
+inline constexpr std::size_t kMaxLanes = 8;
+
+struct MelFilter {
+  std::uint32_t first_bin, bin_count;
+};
+
+// What the log-mel kernel reads. The tables belong to a FrontEnd.
+struct MelPlan {
+  std::size_t window_size, frame_hop, fft_size, bands;
+  float floor, offset, scale;
+  const float* window;            // [window_size]
+  const float* cosines;           // [fft_size], of 2 pi k / fft_size
+  const float* sines;             // [fft_size], of -2 pi k / fft_size
+  const std::uint32_t* reversed;  // [fft_size / 2], bit-reversed indices
+  const MelFilter* filters;       // [bands]
+  const float* filter_weights;    // each filter's weights in turn
+};
+
+// Floats of scratch that the log-mel kernel needs: a spectrum, its powers, and room to align them.
+constexpr std::size_t mel_scratch_size(std::size_t fft_size) {
+  return (fft_size + fft_size / 2 + 1) * kMaxLanes;
+}
+
+struct Kernels {
+  const char* name;
+  // Writes out[band * out_stride + frame] for `frames` frames, the first at `samples`.
+  void (*log_mel)(const MelPlan& plan, const float* samples, std::size_t frames, float* out,
+                  std::size_t out_stride, float* scratch);
+  // y = matrix x, for a row-major matrix.
+  void (*multiply)(const float* matrix, std::size_t rows, std::size_t columns, const float* x,
+                   float* y);
+  // sum += weight * x and peak = max(peak, x), element by element.
+  void (*pool)(const float* x, std::size_t size, float weight, float* sum, float* peak);
+};
+
+// The tables that this processor can run, from the plain one to the fastest.
+std::vector<const Kernels*> supported_kernels();
+
+// The named table, or the fastest for an empty name. Throws std::invalid_argument.
+const Kernels& find_kernels(std::string_view name);
+
+}  // namespace hypee

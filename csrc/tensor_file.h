@@ -1,0 +1,43 @@
+// Reads the safetensors layout from memory: a header length, a JSON header, then the arrays.
+#pragma once
+
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model.h"
+
+namespace hypee {
+
+// Parses JSON, refusing nesting so deep that working on it could overflow the stack.
+nlohmann::json parse_json(std::string_view text);
+
+// The whole number in `value`, which must be `least` to `most`.
+std::size_t read_size(const nlohmann::json& value, const std::string& name, std::size_t least,
+                      std::size_t most);
+
+// Every method throws std::invalid_argument or nlohmann::json::exception on a damaged file.
+class TensorFile {
+ public:
+  // `bytes` must outlive this object.
+  explicit TensorFile(std::string_view bytes);
+
+  // An entry of the header's metadata, or "" if there is none.
+  std::string metadata(const std::string& key) const;
+  // The `checksum` entry is the CRC-32 of the file with that entry's eight digits as zeros.
+  void verify_checksum() const;
+
+  std::vector<float> floats(const std::string& name, const std::vector<std::size_t>& shape) const;
+  ByteRange byte_array(const std::string& name) const;
+
+ private:
+  ByteRange locate(const std::string& name, const char* dtype) const;
+
+  std::string_view bytes_;
+  std::size_t data_offset_;
+  nlohmann::json header_;
+};
+
+}  // namespace hypee

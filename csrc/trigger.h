@@ -1,0 +1,43 @@
+// Decides whether an early exit's verdict stands, or a deeper stage must run.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "head.h"
+
+namespace hypee {
+
+enum class Trigger { kRadius, kClassNorm, kGlobalNorm, kEntropy };
+inline constexpr std::array<std::string_view, 4> kTriggerNames{"radius", "class-norm",
+                                                               "global-norm", "entropy"};
+
+// Throws std::invalid_argument for a name that is not in kTriggerNames.
+Trigger parse_trigger(std::string_view name);
+
+struct Gaussian {
+  double mean, sigma;
+};
+
+// The norms of right and of wrong answers. A side is absent if calibration saw no such answer.
+struct NormTest {
+  std::optional<Gaussian> right, wrong;
+
+  bool passes(double norm) const;
+};
+
+struct TriggerCalibration {
+  NormTest global_norm;
+  std::vector<NormTest> class_norms;  // by predicted class
+  std::vector<double> min_radii;      // by predicted class
+  double max_entropy;
+
+  bool accepts(Trigger trigger, const Verdict& verdict) const;
+};
+
+// The entropy of the scores, as shares of their sum, from 0 (one class) to 1 (all alike).
+double normalized_entropy(const float* scores, std::size_t classes);
+
+}  // namespace hypee

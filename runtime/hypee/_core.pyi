@@ -1,0 +1,109 @@
+"""The C++ core. Private: use hypee.Detector. Bad arguments and bundles raise ValueError."""
+
+from collections.abc import Callable, Sequence
+from mmap import mmap
+
+from numpy.typing import ArrayLike
+
+from hypee.arrays import Doubles, Floats
+
+FORMAT_VERSION: int
+TRIGGERS: tuple[str, ...]
+
+# label index, start and end in seconds, score, exit (from 1)
+_EventRow = tuple[int, float, float, float, int]
+
+def instruction_sets() -> list[str]:
+    """What HYPEE_SIMD may name on this processor, from the plain one to the fastest."""
+
+def to_mono(samples: ArrayLike) -> Floats:
+    """The mean of [frames, channels], with NaN and infinite samples as silence."""
+
+def exp_map(tangent: ArrayLike, curvature: float) -> Floats: ...
+def norm(point: ArrayLike) -> float: ...
+def radius(norm: float, curvature: float) -> float: ...
+def lorentz_logits(
+    point: ArrayLike, normals: ArrayLike, offsets: ArrayLike, curvature: float
+) -> Floats: ...
+def entropies(scores: ArrayLike) -> Doubles:
+    """What the entropy trigger tests, for each row of [hops, classes]."""
+
+def decode(
+    model: Model,
+    scores: ArrayLike,
+    thresholds: Sequence[float],
+    hold: float,
+    smoothing: int,
+    patience: int,
+) -> list[_EventRow]:
+    """The events in a stream's [hops, classes] under other decoder settings than the model's."""
+
+class FrontEnd:
+    def __init__(
+        self,
+        *,
+        sample_rate: int,
+        window_size: int,
+        frame_hop: int,
+        fft_size: int,
+        bands: int,
+        min_frequency: float,
+        max_frequency: float,
+        floor: float,
+        offset: float,
+        scale: float,
+    ) -> None: ...
+    @property
+    def sample_rate(self) -> int: ...
+    def samples_in(self, frames: int) -> int: ...
+    def log_mel(self, signals: ArrayLike) -> Floats:
+        """[signals, samples] to [signals, bands, frames]."""
+
+class Exit:
+    @property
+    def graph_offset(self) -> int: ...
+    @property
+    def graph_size(self) -> int: ...
+
+class Model:
+    def __init__(self, bundle: bytes | mmap) -> None: ...
+    @property
+    def manifest(self) -> str: ...
+    @property
+    def labels(self) -> list[str]: ...
+    @property
+    def front_end(self) -> FrontEnd: ...
+    @property
+    def exits(self) -> list[Exit]: ...
+    @property
+    def context(self) -> int: ...
+    @property
+    def hop_seconds(self) -> float: ...
+
+class Detector:
+    """Not for two threads at once.
+
+    `run_stage(stage, inputs, activations, features)` must fill the last two arrays; the last stage
+    gets no activations. The arrays are valid only while the detector lives.
+    `on_hop(exit, scores, norm, radius)` hears every answer.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        run_stage: Callable[[int, Floats, Floats | None, Floats], None],
+        *,
+        trigger: str | None = None,
+        exit: int | None = None,
+        batch_size: int = ...,
+        on_hop: Callable[[int, Floats, float, float], None] | None = None,
+    ) -> None: ...
+    def push(self, samples: ArrayLike) -> list[_EventRow]: ...
+    def flush(self) -> list[_EventRow]: ...
+    def open_events(self) -> list[_EventRow]: ...
+    @property
+    def stage_tiles(self) -> list[int]: ...
+    @property
+    def answers(self) -> list[int]: ...
+    @property
+    def macs_saved(self) -> float: ...
