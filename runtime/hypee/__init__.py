@@ -1,0 +1,12 @@
+"""An always-on sound-event detector with hyperbolic early exits."""
+
+import os
+
+# ONNX Runtime reads this as it is imported. Without it, official builds send telemetry.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from hypee.detector import Detector, Event, Stats, detect
+from hypee.errors import HypeeError
+from hypee.model import Model
+
+__all__ = ["Detector", "Event", "HypeeError", "Model", "Stats", "detect"]

@@ -1,0 +1,74 @@
+"""A manifest's `calibration` entry: every trigger's statistics and the decoder's settings."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from hypee import _core
+from hypee.calibration.decoding import decoder_settings, fit_decoder, judge
+from hypee.calibration.norm_tests import fit_norm_tests
+from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, fit_thresholds
+from hypee.calibration.traces import Observations, Recording, observe
+from hypee.model import Model
+
+DEFAULT_TRIGGER = "radius"
+
+
+def neutral_calibration(labels: int, exits: int) -> dict[str, Any]:
+    """Settings under which no hop leaves early."""
+    no_test = {"right": None, "wrong": None}
+    triggers = {
+        "global_norm": no_test,
+        "class_norms": [no_test] * (labels + 1),
+        "min_radii": [UNREACHABLE] * (labels + 1),
+        "max_entropy": 0.0,
+    }
+    return {
+        "default_trigger": DEFAULT_TRIGGER,
+        "triggers": [triggers] * (exits - 1),
+        "decoder": decoder_settings(labels, threshold=0.5, smoothing=3),
+    }
+
+
+def fit_calibration(model: Model, seen: Observations, loss: float) -> dict[str, Any]:
+    classes = len(model.labels) + 1
+    by_radius = [
+        ExitRecord(trace.radii, trace.predicted, seen.is_right(trace)) for trace in seen.by_exit
+    ]
+    # The entropy trigger has one threshold per exit, as if there were one class.
+    by_entropy = [
+        record._replace(sureness=-_core.entropies(trace.scores), predicted=0 * record.predicted)
+        for record, trace in zip(by_radius, seen.by_exit, strict=True)
+    ]
+    radius, entropy = fit_thresholds(by_radius, classes, loss), fit_thresholds(by_entropy, 1, loss)
+    triggers = [
+        fit_norm_tests(trace.norms, trace.predicted, seen.is_right(trace), classes)
+        | {"min_radii": radii.tolist(), "max_entropy": -sureness.item()}
+        for trace, radii, sureness in zip(
+            seen.by_exit[:-1], radius.by_exit, entropy.by_exit, strict=True
+        )
+    ]
+
+    scores = np.stack([trace.scores for trace in seen.by_exit])
+    answered = scores[radius.exits, np.arange(len(radius.exits))]
+    decoder = fit_decoder(model, seen, answered)
+    return {
+        "default_trigger": DEFAULT_TRIGGER,
+        "triggers": triggers,
+        "decoder": decoder,
+        "measured": {
+            "hops": len(answered),
+            "loss": radius.loss,
+            "f1": judge(model, seen, answered, decoder).f1,
+            "f1_by_exit": [judge(model, seen, forced, decoder).f1 for forced in scores],
+        },
+    }
+
+
+def calibrate(model: Model, recordings: Iterable[Recording], loss: float) -> dict[str, Any]:
+    """The recordings must share no source with the training data.
+
+    `loss` is the share of hops that the last exit names rightly and an early exit may get wrong.
+    """
+    return fit_calibration(model, observe(model, recordings), loss)

@@ -1,0 +1,34 @@
+"""How every command meets the shell: one line for an error, and the usual exit codes."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from hypee.errors import HypeeError
+from hypee.report import printable
+
+BROKEN_PIPE_STATUS = 141
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
+
+
+def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        command(parser.parse_args())
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(BROKEN_PIPE_STATUS)
+    except (HypeeError, OSError) as error:
+        sys.exit(f"{parser.prog}: {printable(str(error))}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,144 @@
+"""Detection, for a stream of chunks or for a whole recording."""
+
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from hypee import _core
+from hypee.audio import AudioFile
+from hypee.errors import HypeeError
+from hypee.model import Model
+from hypee.samples import Converter, as_frames, check_rate
+
+ModelSource = Model | str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Event:
+    label: str
+    start: float  # seconds since the start of the stream
+    end: float
+    score: float  # the best of any hop, 0 to 1
+    exit: int  # the one that gave that score, from 1
+
+
+@dataclass(frozen=True)
+class Stats:
+    """A detector's work since it was made."""
+
+    audio_seconds: float
+    exit_share: list[float]  # of the hops, by the exit that answered
+    stage_tiles: list[int]  # how many tiles each stage has run on, catch-up included
+    macs_saved: float  # against always running to the last exit, 0 to 1
+
+
+class Detector:
+    """Finds events in a stream that arrives in chunks of any size.
+
+    `model` is a .hypee file or a loaded Model; the default is the bundled one. `trigger` decides
+    when a deeper stage runs: "radius", "class-norm", "global-norm" or "entropy"; the default is
+    the model's. `exit`, counted from 1, makes that exit answer every hop instead.
+    """
+
+    def __init__(
+        self,
+        sample_rate: int = 16_000,
+        *,
+        model: ModelSource = None,
+        trigger: str | None = None,
+        exit: int | None = None,
+    ) -> None:
+        self.sample_rate = check_rate(sample_rate)
+        self.model = model if isinstance(model, Model) else Model(model)
+        if exit is not None and exit not in range(1, self.model.exit_count + 1):
+            raise HypeeError(f"exit must be 1 to {self.model.exit_count}, not {exit!r}")
+        exit = None if exit is None else int(exit)
+        try:
+            runner = self.model.new_runner()
+            self._core = _core.Detector(self.model.core, runner, trigger=trigger, exit=exit)
+        except ValueError as error:
+            raise HypeeError(str(error)) from None
+        self._converter = Converter(self.sample_rate, self.model.sample_rate)
+        self._frames_heard = 0
+        # The core runs without the GIL, so threads must take turns.
+        self._lock = threading.Lock()
+
+    def push(self, samples: ArrayLike) -> list[Event]:
+        """Take the next chunk, [frames] or [frames, channels], and return the events that ended.
+
+        Floats run from -1 to 1, and integers over their type's range. NaN and infinite samples
+        count as silence.
+        """
+        frames, rows = as_frames(samples), []
+        with self._lock:
+            self._frames_heard += len(frames)
+            for block in self._converter.convert(frames):
+                rows += self._core.push(block)
+        return self._events(rows)
+
+    def flush(self) -> list[Event]:
+        """End the stream and return its last events. The next push starts a new one, at time 0."""
+        with self._lock:
+            return self._events(self._core.push(self._converter.finish()) + self._core.flush())
+
+    @property
+    def active(self) -> list[Event]:
+        """The events that have begun and not yet ended, as far as they are known."""
+        with self._lock:
+            return self._events(self._core.open_events())
+
+    @property
+    def stats(self) -> Stats:
+        with self._lock:
+            answers = self._core.answers
+            return Stats(
+                audio_seconds=self._frames_heard / self.sample_rate,
+                exit_share=[count / max(sum(answers), 1) for count in answers],
+                stage_tiles=self._core.stage_tiles,
+                macs_saved=self._core.macs_saved,
+            )
+
+    def _events(self, rows: list[tuple[int, float, float, float, int]]) -> list[Event]:
+        return [Event(self.model.labels[row[0]], *row[1:]) for row in rows]
+
+
+def stream_file(audio: AudioFile, detector: Detector) -> Iterator[Event]:
+    """Each event as it ends. A file that breaks off gives its events before the error."""
+    blocks = audio.blocks()
+    while True:
+        try:
+            block = next(blocks, None)
+        except HypeeError:
+            yield from detector.flush()
+            raise
+        if block is None:
+            break
+        yield from detector.push(block)
+    yield from detector.flush()
+
+
+def detect(
+    audio: str | os.PathLike[str] | ArrayLike,
+    sample_rate: int | None = None,
+    *,
+    model: ModelSource = None,
+    trigger: str | None = None,
+    exit: int | None = None,
+) -> list[Event]:
+    """The events in an audio file, or in samples at `sample_rate`, in the order that they end.
+
+    Samples and options are as for Detector.
+    """
+    if isinstance(audio, str | os.PathLike):
+        with AudioFile(audio) as file:
+            if sample_rate not in (None, file.sample_rate):
+                raise HypeeError(f"{file.name}: its rate is {file.sample_rate}, not {sample_rate}")
+            detector = Detector(file.sample_rate, model=model, trigger=trigger, exit=exit)
+            return list(stream_file(file, detector))
+    if sample_rate is None:
+        raise HypeeError("samples need their sample_rate")
+    detector = Detector(sample_rate, model=model, trigger=trigger, exit=exit)
+    return detector.push(audio) + detector.flush()

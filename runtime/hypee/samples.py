@@ -1,0 +1,83 @@
+"""From the arrays that callers hold to mono float samples at a model's rate."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike, NDArray
+
+from hypee import _core
+from hypee.arrays import Floats
+from hypee.errors import HypeeError, blaming
+
+LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
+MOST_CHANNELS = 256
+# Long input is converted in pieces of this many samples, so that it needs no second copy.
+BLOCK_SAMPLES = 1 << 16
+# The value of silence, and the distance from it to full scale.
+INTEGER_FORMATS = {"u1": (128, 2**7), "i1": (0, 2**7), "i2": (0, 2**15), "i4": (0, 2**31)}
+
+Frames = NDArray[Any]  # [frames] or [frames, channels]
+
+
+def check_rate(rate: float) -> int:
+    if not (isinstance(rate, Real) and LOWEST_RATE <= rate <= HIGHEST_RATE and rate == int(rate)):
+        raise HypeeError(
+            f"the sample rate must be a whole number from {LOWEST_RATE} to {HIGHEST_RATE} Hz, "
+            f"not {rate!r}"
+        )
+    return int(rate)
+
+
+def as_frames(samples: ArrayLike) -> Frames:
+    with blaming("samples", ValueError):
+        frames = np.asarray(samples)
+    if frames.dtype.kind != "f" and frames.dtype.str[1:] not in INTEGER_FORMATS:
+        raise HypeeError(
+            "samples must be floats from -1 to 1, or int16, int32, int8 or uint8, not "
+            + ("bytes; see numpy.frombuffer" if frames.dtype.kind == "S" else str(frames.dtype))
+        )
+    if frames.ndim != 1 and not (frames.ndim == 2 and 0 < frames.shape[1] <= MOST_CHANNELS):
+        raise HypeeError(
+            f"samples must be [frames] or [frames, channels], with at most {MOST_CHANNELS} "
+            f"channels, not {list(frames.shape)}; transpose an array that has channels first"
+        )
+    return frames
+
+
+def _to_floats(frames: Frames) -> Floats:
+    if frames.dtype == np.float32:
+        return frames
+    if frames.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return frames.astype(np.float32)
+    silence, full_scale = INTEGER_FORMATS[frames.dtype.str[1:]]
+    return (frames.astype(np.float32) - np.float32(silence)) / np.float32(full_scale)
+
+
+class Converter:
+    """Converts one stream after another. `finish` ends a stream."""
+
+    def __init__(self, from_rate: int, to_rate: int) -> None:
+        self._resampler = None
+        if from_rate != to_rate:
+            self._resampler = soxr.ResampleStream(from_rate, to_rate, 1, "float32")
+
+    def convert(self, frames: Frames) -> Iterator[Floats]:
+        step = BLOCK_SAMPLES if frames.ndim == 1 else BLOCK_SAMPLES // frames.shape[1]
+        for start in range(0, len(frames), step):
+            block = _to_floats(frames[start : start + step])
+            # The core cleans samples too, but a NaN would poison the resampler before that.
+            if block.ndim == 2 or self._resampler:
+                block = _core.to_mono(block.reshape(len(block), -1))
+            yield self._resampler.resample_chunk(block) if self._resampler else block
+
+    def finish(self) -> Floats:
+        """The samples that the resampler still holds."""
+        rest: Floats = np.zeros(0, np.float32)
+        if self._resampler:
+            rest = self._resampler.resample_chunk(rest, last=True)
+            self._resampler.clear()
+        return rest

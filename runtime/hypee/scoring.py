@@ -1,0 +1,45 @@
+"""How well reported events match the true ones, counted as a listener would."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+# A report may begin this much before a sound and end this much after it, in seconds.
+EARLY, LATE = 0.5, 1.5
+LEAST_OVERLAP = 0.3  # of the report's length
+SECONDS_PER_ALARM = 10  # a long false report counts several times
+
+
+class Span(NamedTuple):
+    label: int
+    start: float
+    end: float
+
+
+class Tally(NamedTuple):
+    events: int
+    found: int
+    false_alarms: int
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.found / max(self.events + self.found + self.false_alarms, 1)
+
+
+def matches(report: Span, event: Span) -> bool:
+    shared = min(report.end, event.end + LATE) - max(report.start, event.start - EARLY)
+    return report.label == event.label and shared >= LEAST_OVERLAP * (report.end - report.start)
+
+
+def tally(recordings: Iterable[tuple[Sequence[Span], Sequence[Span]]]) -> Tally:
+    """The sums over recordings, each given as its reports and its true events."""
+    events = found = false_alarms = 0
+    for reports, truth in recordings:
+        seen: set[Span] = set()
+        for report in reports:
+            hits = {event for event in truth if matches(report, event)}
+            if not hits:
+                false_alarms += math.ceil((report.end - report.start) / SECONDS_PER_ALARM)
+            seen |= hits
+        events, found = events + len(truth), found + len(seen)
+    return Tally(events, found, false_alarms)

@@ -1,0 +1,54 @@
+"""Runs a bundle's ONNX graphs for the core, on ONNX Runtime."""
+
+import numpy as np
+import onnxruntime
+from onnxruntime import InferenceSession
+
+from hypee.arrays import Floats
+from hypee.errors import blaming
+
+INPUT, ACTIVATIONS, FEATURES = "input", "activations", "features"
+FATAL_ONLY = 4
+
+# All that is left to do if the host program imported onnxruntime before hypee.
+onnxruntime.disable_telemetry_events()
+
+
+def open_session(graph: bytes) -> InferenceSession:
+    """One thread, which rests between hops. The default pool would spin on every core."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.execution_mode = onnxruntime.ExecutionMode.ORT_SEQUENTIAL
+    options.log_severity_level = FATAL_ONLY  # errors reach the caller as exceptions
+    options.enable_cpu_mem_arena = False  # an arena per stage holds more memory, and is no faster
+    session = InferenceSession(
+        graph,
+        options,
+        ["CPUExecutionProvider"],
+        enable_fallback=False,  # it would print to stdout
+        read_config_from_model=False,  # a graph must not set options of its own
+    )
+    session._model_bytes = None  # kept only for the fallback
+    return session
+
+
+class StageRunner:
+    """The stage callback of one core detector, whose buffers it binds once per batch size."""
+
+    def __init__(self, sessions: list[InferenceSession], model_name: str) -> None:
+        self._sessions, self._model_name = sessions, model_name
+        self._bindings: dict[tuple[int, int], onnxruntime.IOBinding] = {}
+
+    def __call__(
+        self, stage: int, inputs: Floats, activations: Floats | None, features: Floats
+    ) -> None:
+        session, key = self._sessions[stage], (stage, len(inputs))
+        # ONNX Runtime's exceptions share no base class but Exception.
+        with blaming(f"{self._model_name}: stage {stage + 1} failed", Exception):
+            if key not in self._bindings:
+                binding = self._bindings[key] = session.io_binding()
+                binding.bind_input(INPUT, "cpu", 0, np.float32, inputs.shape, inputs.ctypes.data)
+                for name, out in ((ACTIVATIONS, activations), (FEATURES, features)):
+                    if out is not None:
+                        binding.bind_output(name, "cpu", 0, np.float32, out.shape, out.ctypes.data)
+            session.run_with_iobinding(self._bindings[key])
