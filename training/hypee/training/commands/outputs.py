@@ -1,0 +1,30 @@
+"""What both commands do about the places that they write to."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from hypee.commands.shell import Parser
+from hypee.errors import HypeeError
+
+
+def add_output_options(parser: Parser) -> None:
+    parser.add_argument("--force", action="store_true", help="overwrite outputs that exist")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=user_cache_path("hypee") / "clips",
+        metavar="DIR",
+        help="for decoded and pitch-shifted clips (default: %(default)s)",
+    )
+
+
+def check_writable(path: Path, force: bool) -> None:
+    """Fail now, and not after an hour of work."""
+    if path.is_dir():
+        raise HypeeError(f"{path}: it is a folder")
+    if path.exists() and not force:
+        raise HypeeError(f"{path}: it exists; pass --force to overwrite it")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise HypeeError(f"{path}: its folder is missing or cannot be written to")

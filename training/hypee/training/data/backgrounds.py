@@ -1,0 +1,69 @@
+"""Backgrounds, recorded and synthetic, each at an RMS of 1."""
+
+import numpy as np
+from scipy import fft
+
+from hypee.arrays import Floats
+from hypee.training.data.effects import Random, change_speed, random_response
+from hypee.training.data.levels import at_unit_rms, gain
+from hypee.training.data.library import Library
+
+
+def looped(recording: Floats, length: int, rng: Random) -> Floats:
+    """An excerpt. One that is too short goes back and forth, which leaves no seam."""
+    if len(recording) < length:
+        cycle = np.concatenate([recording, recording[::-1]])
+        recording = np.tile(cycle, length // len(cycle) + 2)
+    start = rng.integers(len(recording) - length + 1)
+    return recording[start : start + length]
+
+
+def coloured_noise(length: int, rate: int, rng: Random) -> Floats:
+    """From white to brown, with the resonances of a duct or a room."""
+    size = fft.next_fast_len(length, real=True)
+    frequencies = fft.rfftfreq(size, 1 / rate).astype(np.float32)
+    slope = (frequencies + np.float32(rng.uniform(20, 400))) ** np.float32(-rng.uniform(0, 1.3))
+    shape = slope * random_response(frequencies, rng.uniform(0, 6), int(rng.integers(4, 30)), rng)
+    spectrum = rng.standard_normal(2 * len(frequencies), dtype=np.float32).view(np.complex64)
+    return at_unit_rms(fft.irfft(spectrum * shape, size)[:length])
+
+
+def hum(length: int, rate: int, rng: Random) -> Floats:
+    """Mains hum or a motor: anything from a pure tone to a buzz."""
+    pitch = rng.choice([50, 60, 100, 120, rng.uniform(30, 200)]) * rng.uniform(0.995, 1.005)
+    harmonics = np.arange(1, 2 ** rng.uniform(0.1, 6)).astype(int)
+    harmonics = harmonics[:: rng.choice([1, 2])]
+    harmonics = harmonics[harmonics * pitch < rate / 2]
+    strengths = harmonics ** -rng.uniform(0.3, 2) * rng.lognormal(0, 0.6, len(harmonics))
+    size = fft.next_fast_len(max(length, 2 * rate), real=True)
+    spectrum = np.zeros(size // 2 + 1, np.complex64)
+    bins = np.minimum(harmonics * round(pitch * size / rate), size // 2)
+    spectrum[bins] = strengths * np.exp(2j * np.pi * rng.random(len(harmonics)))
+    return at_unit_rms(fft.irfft(spectrum, size)[:length])
+
+
+def synthetic_background(length: int, rate: int, rng: Random) -> Floats:
+    kind = rng.random()
+    if kind < 0.5:
+        return coloured_noise(length, rate, rng)
+    if kind < 0.6:
+        return hum(length, rate, rng)
+    noise = coloured_noise(length, rate, rng) * gain(rng.uniform(-40, 15))
+    return at_unit_rms(hum(length, rate, rng) + noise)
+
+
+def recorded_background(library: Library, length: int, rng: Random) -> Floats:
+    speed = 1.5 ** rng.uniform(-1, 1) if rng.random() < 0.6 else 1.0
+    excerpt = looped(library.backgrounds.draw(rng), int(length * speed) + 16, rng)
+    return at_unit_rms((excerpt if speed == 1 else change_speed(excerpt, speed))[:length])
+
+
+def background(library: Library, length: int, rng: Random) -> Floats:
+    def layer() -> Floats:
+        if library.backgrounds and rng.random() < 0.75:
+            return recorded_background(library, length, rng)
+        return synthetic_background(length, library.rate, rng)
+
+    if rng.random() < 0.25:
+        return at_unit_rms(layer() + layer() * gain(rng.uniform(-15, 0)))
+    return layer()

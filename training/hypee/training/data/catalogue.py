@@ -1,0 +1,85 @@
+"""Which clips a recipe's sources hold, and which split each belongs to."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hypee.errors import HypeeError, blaming
+from hypee.training.recipe import Recipe, Source
+
+# From the least to the most protected.
+SPLITS = ("train", "calibration", "test")
+ESC50_SPLITS = {"1": "train", "2": "train", "3": "train", "4": "calibration", "5": "test"}
+
+
+class Clip(NamedTuple):
+    path: Path
+    label: str
+    group: str  # the source recording or person
+    split: str
+    source: Source
+
+
+def _rows(table: Path, columns: tuple[str, ...]) -> Iterator[list[str]]:
+    """The named columns of each row that is not empty."""
+    with blaming(table, UnicodeDecodeError, csv.Error):
+        text = table.read_text(encoding="utf-8-sig")
+        rows = [[cell.strip() for cell in row] for row in csv.reader(text.splitlines())]
+    rows = [row for row in rows if any(row)]
+    header = [name.lower() for name in rows[0]] if rows else []
+    if not set(columns) <= set(header):
+        names = ", ".join(columns)
+        raise HypeeError(f"{table}: its first row must name the columns {names}, between commas")
+    positions = [header.index(name) for name in columns]
+    for row in rows[1:]:
+        if len(row) <= max(positions) or not all(row[i] for i in positions):
+            raise HypeeError(f"{table}: a value is missing in the row '{','.join(row)}'")
+        yield [row[i] for i in positions]
+
+
+def _listed_clips(root: Path, source: Source) -> Iterator[Clip]:
+    folder = root / source.folder
+    if source.layout == "esc50":
+        columns = ("filename", "category", "src_file", "fold")
+        for name, label, recording, fold in _rows(folder / "meta/esc50.csv", columns):
+            # "fs" and the Freesound id is how the other folders name a recording too.
+            split = ESC50_SPLITS.get(fold, fold)
+            yield Clip(folder / "audio" / name, label, f"fs{recording}", split, source)
+    else:
+        columns = ("file", "label", "group", "split")
+        for name, label, group, split in _rows(folder / "index.csv", columns):
+            yield Clip(folder / name, label, group, split.lower(), source)
+
+
+def _chosen_clips(listed: list[Clip], root: Path, source: Source) -> Iterator[Clip]:
+    if absent := {*source.only, *source.rename} - {clip.label for clip in listed}:
+        raise HypeeError(f"{root / source.folder}: no clip has the label '{min(absent)}'")
+    for clip in listed:
+        if not source.only or clip.label in source.only:
+            yield clip._replace(label=source.rename.get(clip.label, clip.label))
+
+
+def read_catalogue(root: Path, recipe: Recipe) -> list[Clip]:
+    """The recipe's clips. A recording listed in several splits keeps only its most protected."""
+    clips: list[Clip] = []
+    protection: dict[str, int] = {}
+    for source in recipe.sources:
+        listed = list(_listed_clips(root, source))
+        for clip in listed:
+            if clip.split not in SPLITS:
+                raise HypeeError(f"{clip.path}: its split '{clip.split}' is none of {SPLITS}")
+            protection[clip.group] = max(protection.get(clip.group, 0), SPLITS.index(clip.split))
+        clips += _chosen_clips(listed, root, source)
+    return [clip for clip in clips if clip.split == SPLITS[protection[clip.group]]]
+
+
+def event_labels(clips: list[Clip], root: Path) -> list[str]:
+    """The labels to learn, once it is certain that they can be both trained and calibrated."""
+    events = [clip for clip in clips if clip.source.role == "event"]
+    labels = {clip.label for clip in events}
+    if untrained := labels - {clip.label for clip in events if clip.split == "train"}:
+        raise HypeeError(f"{root}: the label '{min(untrained)}' has no clip in the train split")
+    if not any(clip.split == "calibration" for clip in events):
+        raise HypeeError(f"{root}: no event clip is in the calibration split")
+    return sorted(labels)

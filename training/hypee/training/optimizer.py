@@ -1,0 +1,67 @@
+"""Muon for the weight matrices and AdamW for the rest, on one cycle of the learning rate.
+
+With the few steps that a CPU affords, Muon reaches a clearly lower loss than AdamW alone.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from hypee.training.recipe import Schedule
+
+WARM_UP_SHARE = 0.03
+LARGEST_GRADIENT_NORM = 5.0
+MOMENTUM = 0.9
+
+# By the parameter's name, then by the optimiser's own key.
+OptimizerState = dict[str, dict[str, Tensor]]
+
+
+def _is_matrix(name: str, parameter: Tensor) -> bool:
+    """Depthwise filters mix no channels, and the normals' lengths are the logits' scale."""
+    return parameter.ndim > 1 and parameter.shape[1] > 1 and not name.endswith("normals")
+
+
+class Optimizer:
+    def __init__(self, network: nn.Module, schedule: Schedule, state: OptimizerState) -> None:
+        self._network, self._schedule = network, schedule
+        self._parameters = dict(network.named_parameters())
+        # Muon takes two axes only, so it works on views of the 1x1 convolutions.
+        self._matrices = {
+            name: parameter.detach().flatten(1)
+            for name, parameter in self._parameters.items()
+            if _is_matrix(name, parameter)
+        }
+        others = {name: p for name, p in self._parameters.items() if name not in self._matrices}
+        self._muon: torch.optim.Optimizer = torch.optim.Muon(
+            list(self._matrices.items()),
+            weight_decay=schedule.weight_decay,
+            momentum=MOMENTUM,
+            adjust_lr_fn="match_rms_adamw",
+        )
+        self._adam = torch.optim.AdamW(list(others.items()), weight_decay=0, fused=True)
+        self._owners: list[tuple[torch.optim.Optimizer, str, Tensor]]
+        self._owners = [(self._muon, name, tensor) for name, tensor in self._matrices.items()]
+        self._owners += [(self._adam, name, tensor) for name, tensor in others.items()]
+        for owner, name, tensor in self._owners:
+            owner.state[tensor] = {key: t.clone() for key, t in state.get(name, {}).items()}
+
+    def state(self) -> OptimizerState:
+        return {name: owner.state[tensor] for owner, name, tensor in self._owners}
+
+    def descend(self, loss: Tensor, step: int) -> None:
+        schedule = self._schedule
+        warm_up = min(1.0, (step + 1) / (WARM_UP_SHARE * schedule.steps))
+        factor = warm_up * (1 + math.cos(math.pi * step / schedule.steps)) / 2
+        self._muon.param_groups[0]["lr"] = factor * schedule.muon_rate
+        self._adam.param_groups[0]["lr"] = factor * schedule.adam_rate
+
+        self._network.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self._parameters.values(), LARGEST_GRADIENT_NORM, foreach=True)
+        for name, matrix in self._matrices.items():
+            gradient = self._parameters[name].grad
+            matrix.grad = None if gradient is None else gradient.flatten(1)
+        self._muon.step()
+        self._adam.step()
