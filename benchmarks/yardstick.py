@@ -1,0 +1,66 @@
+"""The reference folder's tools, and both detectors, as subprocesses on one thread."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any, NamedTuple
+
+SEEDS = (0, 1, 2)
+ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Run(NamedTuple):
+    lines: str  # the events, as JSON lines
+    stats: dict[str, Any]
+
+    @property
+    def events(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self.lines.splitlines()]
+
+
+def execute(*command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    words = list(map(str, command))
+    return subprocess.run(
+        words, input=stdin, capture_output=True, text=True, env=ENVIRONMENT, check=True
+    )
+
+
+def _detector_run(*command: object) -> Run:
+    result = execute(*command)
+    return Run(result.stdout, json.loads(result.stderr.splitlines()[-1]))
+
+
+class Yardstick:
+    def __init__(self, reference: Path, scratch: Path, split: str, model: Path | None) -> None:
+        self.reference, self.scratch, self.split, self.model = reference, scratch, split, model
+
+    def _tool(self, name: str) -> list[object]:
+        return [sys.executable, self.reference / "tools" / name]
+
+    def stream(self, name: str, seed: int) -> Path:
+        folder = self.scratch / f"{self.split}-{seed}"
+        if not (folder / "mic.tsv").exists():
+            execute(*self._tool("streams.py"), folder, "--split", self.split, "--seed", seed)
+        return folder / f"{name}.wav"
+
+    def hypee_command(self, recording: Path, *options: str) -> list[object]:
+        program = Path(sysconfig.get_path("scripts")) / "hypee-stream"
+        model = ["--model", self.model] if self.model else []
+        return [program, recording, "--format", "jsonl", "--stats", *model, *options]
+
+    def yamnet_command(self, recording: Path) -> list[object]:
+        return [*self._tool("yamnet.py"), recording]
+
+    def hypee(self, recording: Path, *options: str) -> Run:
+        return _detector_run(*self.hypee_command(recording, *options))
+
+    def yamnet(self, recording: Path) -> Run:
+        return _detector_run(*self.yamnet_command(recording))
+
+    def score(self, recording: Path, run: Run) -> dict[str, float]:
+        result = execute(*self._tool("score.py"), recording, "-", stdin=run.lines)
+        scores: dict[str, float] = json.loads(result.stdout)
+        return scores

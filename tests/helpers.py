@@ -1,0 +1,86 @@
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hypee import _core
+from hypee.export.container import pack, unpack
+from hypee.model import DEFAULT_MODEL
+
+EXAMPLE = Path(__file__).parent.parent / "examples/mic.wav"
+# What examples/make_mic.py lays down, in seconds.
+EXAMPLE_SOUNDS = {"door_wood_knock": (1.0, 2.1), "speech": (4.0, 9.2), "siren": (11.0, 15.6)}
+RATE, HOP = 16_000, 7_680
+
+
+def command_path(name):
+    return Path(sysconfig.get_path("scripts")) / name
+
+
+def run_command(name, *arguments, **options):
+    command = [command_path(name), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def assert_refused(result, *fragments):
+    assert result.returncode != 0
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for fragment in fragments:
+        assert str(fragment) in result.stderr
+
+
+def assert_same_events(actual, expected):
+    def exact(events):
+        return [(event.label, event.start, event.end, event.exit) for event in events]
+
+    assert exact(actual) == exact(expected)
+    assert [e.score for e in actual] == pytest.approx([e.score for e in expected], abs=1e-4)
+
+
+def assert_similar_events(actual, expected):
+    """For audio that is not the same to the sample: times may differ by a hop."""
+    assert [event.label for event in actual] == [event.label for event in expected]
+    for got, wanted in zip(actual, expected, strict=True):
+        assert (got.start, got.end) == pytest.approx((wanted.start, wanted.end), abs=0.5)
+
+
+def edited_bundle(edit):
+    """The bundled model with a valid checksum, after `edit(manifest, arrays)`."""
+    manifest, arrays = unpack(DEFAULT_MODEL.read_bytes())
+    edit(manifest, arrays)
+    return pack(manifest, arrays)
+
+
+class CountingRunner:
+    """Stands in for the stages. It knows a tile by its content and hands its number on."""
+
+    def __init__(self):
+        self.numbers = {}
+        self.seen = [[], [], []]
+
+    def __call__(self, stage, inputs, activations, features):
+        for row, tile in enumerate(inputs):
+            if stage == 0:
+                number = self.numbers.setdefault(tile.tobytes(), len(self.numbers))
+            else:
+                number = int(tile.flat[-1])
+            self.seen[stage].append(number)
+            rng = np.random.default_rng([stage, number])
+            features[row] = rng.exponential(rng.uniform(0.1, 1.5), features[row].shape)
+            if activations is not None:
+                activations[row] = number
+
+
+def run_counted(bundle, tiles, chunk=HOP, **options):
+    """Stream noise through a counting runner. Each hop gives (exit, scores, norm, radius)."""
+    samples = np.random.default_rng(0).normal(0, 0.1, tiles * HOP + 240).astype("float32")
+    runner, hops = CountingRunner(), []
+    detector = _core.Detector(
+        _core.Model(bundle), runner, on_hop=lambda *hop: hops.append(hop), **options
+    )
+    for start in range(0, len(samples), chunk):
+        detector.push(samples[start : start + chunk])
+    detector.flush()
+    return detector, runner, hops

@@ -1,0 +1,91 @@
+import contextlib
+import copy
+import json
+
+import numpy as np
+import pytest
+from helpers import edited_bundle, run_counted
+
+import hypee
+from hypee import _core
+from hypee.calibration.traces import trace
+from hypee.export.container import pack, unpack
+from hypee.model import DEFAULT_MODEL
+
+
+def test_the_bundled_model(model):
+    assert DEFAULT_MODEL.stat().st_size <= 8_000_000
+    assert len(model.labels) == 53
+    assert {"dog", "speech", "music", "gunshot"} <= set(model.labels)
+    assert "non-commercial" in model.manifest["licences"][0]
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda m, a: m.pop("tiling"), "tiling"),
+        (lambda m, a: m["labels"].pop(), "exit1.(normals|offsets) must have the shape"),
+        (lambda m, a: m["tiling"].update(context=-1), "context must be"),
+        (lambda m, a: m["tiling"].update(frames=49), "first stage's input"),
+        (lambda m, a: m["tiling"].update(steps=3), "steps 3 is not supported"),
+        (lambda m, a: m["front_end"].update(fft_size=500), "power of two"),
+        (lambda m, a: m["exits"][1].update(input_shape=[2**20] * 4), "input_shape"),
+        (lambda m, a: m["exits"][0]["head"].update(kind="magic"), "magic"),
+        (lambda m, a: m["calibration"]["triggers"][0]["min_radii"].pop(), "min_radii"),
+        (lambda m, a: m["calibration"]["decoder"].update(smoothing=0), "smoothing"),
+        (lambda m, a: a.pop("exit2.graph"), "exit2.graph is missing"),
+        (lambda m, a: a["exit3.bias"].fill(np.nan), "not finite"),
+        (lambda m, a: a["exit1.graph"].fill(7), "ONNX Runtime cannot load it"),
+        (lambda m, a: a.update({"exit2.graph": a["exit1.graph"]}), "stage 2 failed"),
+        (lambda m, a: m["exits"][1].update(input_shape=[3]), "stage 1 failed"),
+    ],
+)
+def test_a_bundle_that_contradicts_itself_is_refused(mic, edit, cause):
+    with pytest.raises(hypee.HypeeError, match=cause):
+        hypee.detect(mic, 16_000, model=hypee.Model(edited_bundle(edit)), exit=3)
+
+
+def test_any_damage_is_noticed():
+    rng, bundle = np.random.default_rng(0), DEFAULT_MODEL.read_bytes()
+    header_end = 8 + int.from_bytes(bundle[:8], "little")
+    for place in [*range(8), *rng.integers(header_end, size=150), *rng.integers(9**6, size=20)]:
+        damaged = bytearray(bundle)
+        damaged[place] ^= 1 << rng.integers(8)
+        with pytest.raises(ValueError, match=r"damaged|not a hypee bundle|format version"):
+            _core.Model(bytes(damaged))
+
+
+def test_deep_nesting_is_refused():
+    header = b'{"a":' + b"[" * 10**6
+    with pytest.raises(hypee.HypeeError, match="nested too deeply"):
+        hypee.Model(len(header).to_bytes(8, "little") + header)
+
+
+def test_odd_manifest_values_are_refused_or_harmless():
+    rng, (manifest, arrays) = np.random.default_rng(0), unpack(DEFAULT_MODEL.read_bytes())
+    arrays |= {name: array[:1] for name, array in arrays.items() if name.endswith("graph")}
+    values, refused = [None, -1, 0, 1, 2, 0.5, 2**40, 1e300, "", [], {}], 0
+    for _ in range(300):
+        edited = parent = copy.deepcopy(manifest)
+        key = rng.choice(["labels", "front_end", "tiling", "exits", "calibration"])
+        while isinstance(parent[key], dict | list) and parent[key] and rng.random() < 0.9:
+            parent = parent[key]
+            key = rng.choice(list(parent) if isinstance(parent, dict) else len(parent))
+        parent[key] = values[rng.integers(len(values))]
+        refused += 1
+        with contextlib.suppress(ValueError):
+            assert run_counted(pack(edited, arrays), 1)[2], json.dumps(edited)
+            refused -= 1
+    assert 100 < refused < 300
+
+
+def test_sigmoid_scores_come_from_the_same_logits(mic):
+    def scores(activation):
+        def edit(manifest, arrays):
+            manifest["activation"] = activation
+            arrays["exit1.normals"] /= 10  # keeps the sigmoid from saturating
+
+        return trace(hypee.Model(edited_bundle(edit)), mic, exit=1).scores
+
+    odds = scores("sigmoid") / (1 - scores("sigmoid"))
+    np.testing.assert_allclose(odds / odds.sum(1, keepdims=True), scores("softmax"), rtol=1e-3)

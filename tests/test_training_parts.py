@@ -1,0 +1,66 @@
+import math
+from collections import defaultdict
+
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from safetensors.torch import load_file
+
+from hypee.export.interface import ExitOutput
+from hypee.training import lorentz
+from hypee.training.data.catalogue import event_labels, read_catalogue
+from hypee.training.loading import load_network
+from hypee.training.losses import hop_losses
+from hypee.training.mobilenet import load_imagenet_weights, mobilenet_layers
+from hypee.training.recipe import DEFAULT_RECIPE, Loss, Recipe, Source, read_recipe
+
+
+def test_imagenet_weights_give_the_publishers_activations(reference):
+    golden, layers = load_file(reference / "golden/timm_mnv3_io.safetensors"), mobilenet_layers()
+    load_imagenet_weights(layers)
+    mel = golden["mel"].reshape(-1, 1, *golden["mel"].shape[-2:])
+    with torch.no_grad():
+        for last in (7, 11, 16):
+            assert_allclose(layers.eval()[: last + 1](mel), golden[f"features.{last}"], atol=2e-3)
+
+
+def test_the_loss_and_its_switches():
+    # The child lies straight back towards the origin from its parent, and both score 0.5.
+    points = lorentz.exp_map(torch.tensor([[[[2.0, 0.0]]], [[[1.0, 0.0]]]]))
+    outputs = [ExitOutput(point, torch.zeros(1, 1, 2)) for point in points]
+
+    def loss(entailment, radius):
+        weights = Loss(entailment=entailment, radius=radius, distillation=0, label_smoothing=0)
+        return hop_losses(outputs, torch.tensor([[[1.0, 0.0]]]), weights, 1.0).item()
+
+    assert loss(0, 0) == pytest.approx(2 * math.log(2))
+    outside_the_cone = math.pi - math.asin(0.2 / math.sinh(2))
+    assert loss(0.2, 0) - loss(0, 0) == pytest.approx(0.2 * outside_the_cone, abs=1e-5)
+    assert loss(0, 1) - loss(0, 0) == pytest.approx((2 - 1.7) ** 2 + (1 - 1.9) ** 2, abs=1e-5)
+
+
+def test_the_default_recipe_is_the_bundled_models():
+    assert load_network().recipe == read_recipe(DEFAULT_RECIPE)
+
+
+def test_the_default_recipes_splits_share_no_recording(reference, model):
+    clips = read_catalogue(reference / "data", read_recipe(DEFAULT_RECIPE))
+    splits = defaultdict(set)
+    for clip in clips:
+        splits[clip.group].add(clip.split)
+    assert {len(found) for found in splits.values()} == {1}
+    assert event_labels(clips, reference) == model.labels
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,group,split\na.wav,dog,x,train\nb.wav,dog,y,train\nc.wav,cat,y,test\n",
+        "\ufeffSplit, File,Label,GROUP\r\n\r\nTrain, a.wav,dog,x\r\n,,,\r\ntest,c.wav,cat,y",
+    ],
+)
+def test_an_index_gives_each_recording_one_split(tmp_path, text):
+    (tmp_path / "index.csv").write_bytes(text.encode())
+    clips = read_catalogue(tmp_path, Recipe(sources=(Source(folder=".", role="event"),)))
+    found = [(clip.path.name, clip.label, clip.split) for clip in clips]
+    assert found == [("a.wav", "dog", "train"), ("c.wav", "cat", "test")]
