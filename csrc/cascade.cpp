@@ -51,7 +51,9 @@ float* Cascade::features_of(std::size_t stage, std::size_t slot) {
 
 float* Cascade::queue_tile() {
   const std::size_t slot = tiles_++ % slots_;
-  ++hops_;
+  // These differ from a plain increment only after a runner threw while the stream was draining.
+  hops_ = tiles_;
+  answered_ = std::min(answered_, hops_ - 1);
   stages_done_[slot] = 0;
   return input_of(0, slot);
 }
@@ -77,18 +79,19 @@ const std::vector<Answer>& Cascade::answer_queued() {
     if (policy_.forced_exit.value_or(exit) == exit) judge_undecided(exit);
   }
   answered_ = hops_;
+  for (const Answer& answer : answers_) ++counts_.answers[answer.exit];
   return answers_;
 }
 
 void Cascade::catch_up(std::size_t stage) {
   const Exit& exit = model_.exits[stage];
   batch_slots_.clear();
+  std::uint64_t tile = 0;
   for (const std::size_t queued : undecided_) {
     const TileRange context = context_of(queued);
-    for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
+    for (tile = std::max(tile, context.begin); tile < context.end; ++tile) {
       const std::size_t slot = tile % slots_;
       if (stages_done_[slot] > stage) continue;
-      stages_done_[slot] = stage + 1;
       std::copy_n(input_of(stage, slot), exit.input_size,
                   batch_input_.data() + batch_slots_.size() * exit.input_size);
       batch_slots_.push_back(slot);
@@ -103,6 +106,7 @@ void Cascade::catch_up(std::size_t stage) {
   const std::size_t width = exit.head.feature_width;
   for (std::size_t row = 0; row < batch_slots_.size(); ++row) {
     const std::size_t slot = batch_slots_[row];
+    stages_done_[slot] = stage + 1;  // only now, in case the runner threw
     std::copy_n(batch_features_.data() + row * width, width, features_of(stage, slot));
     if (stage + 1 == model_.exits.size()) continue;
     const std::size_t size = model_.exits[stage + 1].input_size;
@@ -126,7 +130,6 @@ void Cascade::judge_undecided(std::size_t index) {
     ++counts_.head_runs[index];
     if (must_answer || exit.triggers.accepts(policy_.trigger, verdict)) {
       answers_[queued] = {index, verdict};
-      ++counts_.answers[index];
     } else {
       undecided_[still_undecided++] = queued;
     }

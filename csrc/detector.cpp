@@ -20,17 +20,18 @@ Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runn
 
 void Detector::push(const float* samples, std::size_t count, Listener& listener) {
   while (count > 0) {
+    if (cascade_.is_full()) answer_queued(listener);
     const std::size_t taken = tiler_.fill(samples, count);
     samples += taken;
     count -= taken;
     samples_heard_ += taken;
     if (tiler_.is_full()) tiler_.emit(cascade_.queue_tile());
-    if (cascade_.is_full()) answer_queued(listener);
   }
   answer_queued(listener);
 }
 
 void Detector::flush(Listener& listener) {
+  answer_queued(listener);
   if (tiler_.has_remainder()) tiler_.emit(cascade_.queue_tile());
   do {
     answer_queued(listener);

@@ -35,11 +35,12 @@ class Detector {
   Detector(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
            std::size_t batch_size);
 
-  // Takes mono samples at the model's rate, and answers every hop that they complete.
+  // Takes mono samples at the model's rate, and answers every hop that they complete. If the
+  // runner throws, the samples not yet taken are dropped, and the next call resumes the stream.
   void push(const float* samples, std::size_t count, Listener& listener);
   // Ends the stream, reports its last events and resets.
   void flush(Listener& listener);
-  // Forgets the stream but keeps the counts. Call it if the runner or the listener threw.
+  // Forgets the stream but keeps the counts.
   void reset();
 
   void list_open(EventSink& sink) const { decoder_.list_open(sink); }

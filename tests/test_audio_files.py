@@ -7,6 +7,7 @@ import soxr
 from helpers import EXAMPLE, RATE, assert_same_events, assert_similar_events
 
 import hypee
+from hypee.audio import read_mono
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,25 @@ def test_an_absurd_rate_is_refused(tmp_path, model):
     soundfile.write(tmp_path / "slow.wav", np.zeros(100), 1)
     with pytest.raises(hypee.HypeeError, match=r"slow\.wav: the sample rate must be"):
         hypee.detect(tmp_path / "slow.wav", model=model)
+
+
+def test_blocks_of_an_mp3_join_up_to_the_whole(tmp_path):
+    hum = 0.3 * np.sin(np.arange(30 * 44_100) * 2 * np.pi * 50 / 44_100)
+    soundfile.write(tmp_path / "a.mp3", np.stack([hum, hum], 1), 44_100, bitrate_mode="VARIABLE")
+    whole = soundfile.read(tmp_path / "a.mp3")[0].mean(1)
+    np.testing.assert_allclose(read_mono(tmp_path / "a.mp3", 44_100), whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("listed_bytes", [0, 2 * RATE])
+def test_audio_past_a_stale_header_is_not_dropped_in_silence(tmp_path, model, listed_bytes):
+    wav = EXAMPLE.read_bytes()
+    (tmp_path / "a.wav").write_bytes(wav[:40] + listed_bytes.to_bytes(4, "little") + wav[44:])
+    with pytest.raises(hypee.HypeeError, match="but the file goes on"):
+        hypee.detect(tmp_path / "a.wav", model=model)
+
+
+def test_metadata_after_the_audio_is_harmless(tmp_path, model, mic_events):
+    picture = np.random.default_rng(0).bytes(500_000)
+    body = EXAMPLE.read_bytes()[8:] + b"id3 " + len(picture).to_bytes(4, "little") + picture
+    (tmp_path / "a.wav").write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    assert_same_events(hypee.detect(tmp_path / "a.wav", model=model), mic_events)

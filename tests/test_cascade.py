@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import json
 
 import numpy as np
@@ -84,17 +86,22 @@ def test_overlapping_tiles_follow_the_bundles_hop(mic):
     np.testing.assert_array_equal(tiles, [frames[:, i : i + 48] for i in range(0, 96, 16)])
 
 
-def test_a_failing_stage_leaves_a_usable_detector(bundle):
-    runner, failures = CountingRunner(), [RuntimeError("no luck")]
+@pytest.mark.parametrize("failing_call", range(12))
+def test_an_interrupted_stage_loses_nothing(bundle, failing_call):
+    noise = np.random.default_rng(0).normal(0, 0.1, 12 * HOP + 240)
+    runner, calls, hops = CountingRunner(), itertools.count(), []
 
-    def fail_once(*call):
-        if failures:
-            raise failures.pop()
+    def interrupted_once(*call):
+        if next(calls) == failing_call:
+            raise KeyboardInterrupt
         runner(*call)
 
-    detector = _core.Detector(_core.Model(bundle), fail_once, exit=1)
-    noise = np.random.default_rng(0).normal(size=3 * HOP)
-    with pytest.raises(RuntimeError, match="no luck"):
-        detector.push(noise)
-    detector.push(noise)
-    assert runner.seen[0] == [0, 1]
+    model = _core.Model(bundle)
+    detector = _core.Detector(model, interrupted_once, on_hop=lambda *hop: hops.append(hop))
+    for chunk in np.split(noise, range(HOP + 240, len(noise), HOP)):
+        with contextlib.suppress(KeyboardInterrupt):
+            detector.push(chunk)
+    detector.flush()
+    _, undisturbed, expected = run_counted(bundle, 12)
+    assert runner.seen == undisturbed.seen
+    assert [hop[2:] for hop in hops] == [hop[2:] for hop in expected]

@@ -152,7 +152,11 @@ def test_forms_of_the_same_samples(model, mic, mic_events, convert):
         (np.zeros((2, 16_000)), {}, "transpose"),
         (np.zeros((9, 0)), {}, "channels"),
         (np.zeros(9, "int64"), {}, "not int64"),
+        (np.zeros((1, 160)), {}, "transpose"),
+        (np.full(99, 900.0), {}, "divide int16 values"),
         (b"\0\0", {}, "frombuffer"),
+        (bytearray(8), {}, "frombuffer"),
+        (memoryview(b"\0\0"), {}, "frombuffer"),
         (EXAMPLE, {"sample_rate": 8_000}, "its rate is 16000"),
     ],
 )

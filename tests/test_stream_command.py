@@ -66,6 +66,7 @@ def test_a_quiet_file_says_so_on_stderr(tmp_path):
         (None, "No such file"),
         (b"", "empty"),
         (b"onset,offset,label\n" * 99, "cannot be read as audio"),
+        ("some notes\n".encode("utf-16") * 99, "not audio"),
         (np.random.default_rng(0).bytes(9999), "cannot be read as audio"),
         (b"ID3\3\0\0\0\0\0\0\xff\xfb\x90\0" + bytes(99), "cannot be read as audio"),
         (EXAMPLE.read_bytes()[:3], "cannot be read as audio"),

@@ -14,20 +14,22 @@ namespace {
 // label, start, end, score, exit (from 1)
 using EventRow = std::tuple<std::size_t, double, double, float, std::size_t>;
 
-EventRow to_row(const Event& event, const Model& model, std::uint64_t samples) {
-  const TimeSpan time = time_of(event, model, samples);
-  return {event.label, time.start, time.end, event.score, event.exit + 1};
-}
-
-struct EventList final : Listener {
+struct EventList : Listener {
   void on_event(const Event& event) override { events.push_back(event); }
 
-  std::vector<EventRow> rows(const Model& model, std::uint64_t samples) const {
-    std::vector<EventRow> out;
-    for (const Event& event : events) out.push_back(to_row(event, model, samples));
-    return out;
+  // Turns the events so far into rows, for a stream of which `samples` have been heard.
+  void drain_into(std::vector<EventRow>& rows, const Model& model, std::uint64_t samples) {
+    for (const Event& event : events) {
+      const TimeSpan time = time_of(event, model, samples);
+      rows.emplace_back(event.label, time.start, time.end, event.score, event.exit + 1);
+    }
+    events.clear();
   }
 
+  std::vector<Event> events;
+};
+
+struct HopReporter final : EventList {
   void on_answer(const Answer& answer) override {
     if (!on_hop) return;
     py::gil_scoped_acquire acquire;
@@ -36,8 +38,7 @@ struct EventList final : Listener {
               verdict.norm, verdict.radius);
   }
 
-  std::vector<Event> events;
-  const py::function* on_hop = nullptr;
+  std::optional<py::function> on_hop;
 };
 
 // Hands the cascade's buffers to a Python callable, as arrays that do not own them.
@@ -74,50 +75,45 @@ class BoundDetector {
                 std::optional<py::function> on_hop)
       : model_(model),
         runner_(model, std::move(run_stage)),
-        on_hop_(std::move(on_hop)),
         detector_(model, chosen_kernels(), runner_,
                   {trigger ? parse_trigger(*trigger) : model.default_trigger,
                    exit ? std::optional(*exit - 1) : std::nullopt},
-                  batch_size) {}
+                  batch_size) {
+    listener_.on_hop = std::move(on_hop);
+  }
 
-  std::vector<EventRow> push(const Floats& samples) {
+  void push(const Floats& samples) {
     require(samples.ndim() == 1, "samples must be mono");
-    const std::size_t count = length(samples, 0);
-    return listen(count, [&](Listener& to) { detector_.push(samples.data(), count, to); });
+    py::gil_scoped_release release;
+    detector_.push(samples.data(), length(samples, 0), listener_);
+    listener_.drain_into(ended_, model_, detector_.samples_heard());
   }
 
-  std::vector<EventRow> flush() {
-    return listen(0, [&](Listener& to) { detector_.flush(to); });
+  void flush() {
+    py::gil_scoped_release release;
+    const std::uint64_t samples = detector_.samples_heard();
+    detector_.flush(listener_);
+    listener_.drain_into(ended_, model_, samples);
   }
+
+  std::vector<EventRow> take_events() { return std::exchange(ended_, {}); }
 
   std::vector<EventRow> open_events() const {
-    EventList list;
-    detector_.list_open(list);
-    return list.rows(model_, detector_.samples_heard());
+    EventList open;
+    std::vector<EventRow> rows;
+    detector_.list_open(open);
+    open.drain_into(rows, model_, detector_.samples_heard());
+    return rows;
   }
 
   const Cascade& cascade() const { return detector_.cascade(); }
 
  private:
-  template <class Work>
-  std::vector<EventRow> listen(std::size_t new_samples, Work work) {
-    const std::uint64_t samples = detector_.samples_heard() + new_samples;
-    EventList list;
-    if (on_hop_) list.on_hop = &*on_hop_;
-    try {
-      py::gil_scoped_release release;
-      work(list);
-    } catch (...) {
-      detector_.reset();  // a stage that was interrupted leaves holes in the tile cache
-      throw;
-    }
-    return list.rows(model_, samples);
-  }
-
   const Model& model_;
   CallbackRunner runner_;
-  std::optional<py::function> on_hop_;
   Detector detector_;
+  HopReporter listener_;
+  std::vector<EventRow> ended_;
 };
 
 std::vector<EventRow> decode(const Model& model, const Floats& scores,
@@ -135,7 +131,9 @@ std::vector<EventRow> decode(const Model& model, const Floats& scores,
     }
     decoder.list_open(list);
   }
-  return list.rows(model, std::numeric_limits<std::uint64_t>::max());
+  std::vector<EventRow> rows;
+  list.drain_into(rows, model, std::numeric_limits<std::uint64_t>::max());
+  return rows;
 }
 
 }  // namespace
@@ -153,6 +151,7 @@ void bind_detector(py::module_& module) {
            "on_hop"_a = py::none())
       .def("push", &BoundDetector::push, "samples"_a)
       .def("flush", &BoundDetector::flush)
+      .def("take_events", &BoundDetector::take_events)
       .def("open_events", &BoundDetector::open_events)
       .def_property_readonly("stage_tiles",
                              [](Self self) { return self.cascade().counts().stage_tiles; })

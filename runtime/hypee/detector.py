@@ -11,7 +11,7 @@ from hypee import _core
 from hypee.audio import AudioFile
 from hypee.errors import HypeeError
 from hypee.model import Model
-from hypee.samples import Converter, as_frames, check_rate
+from hypee.samples import Converter, as_frames, check_rate, check_scale
 
 ModelSource = Model | str | os.PathLike[str] | None
 
@@ -72,17 +72,19 @@ class Detector:
         Floats run from -1 to 1, and integers over their type's range. NaN and infinite samples
         count as silence.
         """
-        frames, rows = as_frames(samples), []
+        frames = as_frames(samples)
         with self._lock:
             self._frames_heard += len(frames)
             for block in self._converter.convert(frames):
-                rows += self._core.push(block)
-        return self._events(rows)
+                self._core.push(block)
+            return self._events(self._core.take_events())
 
     def flush(self) -> list[Event]:
         """End the stream and return its last events. The next push starts a new one, at time 0."""
         with self._lock:
-            return self._events(self._core.push(self._converter.finish()) + self._core.flush())
+            self._core.push(self._converter.finish())
+            self._core.flush()
+            return self._events(self._core.take_events())
 
     @property
     def active(self) -> list[Event]:
@@ -140,5 +142,7 @@ def detect(
             return list(stream_file(file, detector))
     if sample_rate is None:
         raise HypeeError("samples need their sample_rate")
+    frames = as_frames(audio)
+    check_scale(frames)
     detector = Detector(sample_rate, model=model, trigger=trigger, exit=exit)
-    return detector.push(audio) + detector.flush()
+    return detector.push(frames) + detector.flush()

@@ -13,7 +13,9 @@ from hypee.arrays import Floats
 from hypee.errors import HypeeError, blaming
 
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
-MOST_CHANNELS = 256
+# More is far likelier to be a short chunk with its channels first.
+MOST_CHANNELS = 32
+SCALE_PROBES = 10_000
 # Long input is converted in pieces of this many samples, so that it needs no second copy.
 BLOCK_SAMPLES = 1 << 16
 # The value of silence, and the distance from it to full scale.
@@ -32,12 +34,14 @@ def check_rate(rate: float) -> int:
 
 
 def as_frames(samples: ArrayLike) -> Frames:
+    if isinstance(samples, bytes | bytearray) or getattr(samples, "format", None) == "B":
+        raise HypeeError("raw bytes do not say how they hold samples; see numpy.frombuffer")
     with blaming("samples", ValueError):
         frames = np.asarray(samples)
     if frames.dtype.kind != "f" and frames.dtype.str[1:] not in INTEGER_FORMATS:
         raise HypeeError(
-            "samples must be floats from -1 to 1, or int16, int32, int8 or uint8, not "
-            + ("bytes; see numpy.frombuffer" if frames.dtype.kind == "S" else str(frames.dtype))
+            "samples must be floats from -1 to 1, or int16, int32, int8 or uint8, "
+            f"not {frames.dtype}"
         )
     if frames.ndim != 1 and not (frames.ndim == 2 and 0 < frames.shape[1] <= MOST_CHANNELS):
         raise HypeeError(
@@ -45,6 +49,14 @@ def as_frames(samples: ArrayLike) -> Frames:
             f"channels, not {list(frames.shape)}; transpose an array that has channels first"
         )
     return frames
+
+
+def check_scale(frames: Frames) -> None:
+    """Refuse floats on an integer's scale, which averaging int16 channels gives."""
+    if frames.dtype.kind == "f" and frames.size:
+        sizes = np.abs(frames[:: len(frames) // SCALE_PROBES + 1])
+        if np.mean(np.isfinite(sizes) & (sizes > 16)) > 0.1:
+            raise HypeeError("float samples must run from -1 to 1; divide int16 values by 32768")
 
 
 def _to_floats(frames: Frames) -> Floats:

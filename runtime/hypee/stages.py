@@ -5,7 +5,7 @@ import onnxruntime
 from onnxruntime import InferenceSession
 
 from hypee.arrays import Floats
-from hypee.errors import blaming
+from hypee.errors import HypeeError
 
 INPUT, ACTIVATIONS, FEATURES = "input", "activations", "features"
 FATAL_ONLY = 4
@@ -43,12 +43,14 @@ class StageRunner:
         self, stage: int, inputs: Floats, activations: Floats | None, features: Floats
     ) -> None:
         session, key = self._sessions[stage], (stage, len(inputs))
-        # ONNX Runtime's exceptions share no base class but Exception.
-        with blaming(f"{self._model_name}: stage {stage + 1} failed", Exception):
+        try:
             if key not in self._bindings:
-                binding = self._bindings[key] = session.io_binding()
+                binding = session.io_binding()
                 binding.bind_input(INPUT, "cpu", 0, np.float32, inputs.shape, inputs.ctypes.data)
                 for name, out in ((ACTIVATIONS, activations), (FEATURES, features)):
                     if out is not None:
                         binding.bind_output(name, "cpu", 0, np.float32, out.shape, out.ctypes.data)
+                self._bindings[key] = binding
             session.run_with_iobinding(self._bindings[key])
+        except RuntimeError as error:
+            raise HypeeError(f"{self._model_name}: stage {stage + 1} failed: {error}") from error

@@ -2,8 +2,11 @@
 
 import argparse
 import json
+import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hypee import _core
 from hypee.audio import AudioFile
@@ -12,8 +15,21 @@ from hypee.detector import Detector, stream_file
 from hypee.report import FORMATS
 
 
+@contextmanager
+def _stderr_muted() -> Iterator[None]:
+    """The MP3 decoder writes its own remarks there, and has no switch."""
+    original, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(nowhere)
+
+
 def _stream(options: argparse.Namespace) -> None:
-    with AudioFile(options.file) as audio:
+    with _stderr_muted(), AudioFile(options.file) as audio:
         detector = Detector(
             audio.sample_rate, model=options.model, trigger=options.trigger, exit=options.exit
         )

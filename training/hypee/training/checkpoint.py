@@ -49,7 +49,7 @@ def read_metadata(path: Path) -> dict[str, str]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             return file.metadata() or {}
-    except safetensors.SafetensorError as error:
+    except (safetensors.SafetensorError, OSError) as error:
         raise HypeeError(f"{path}: damaged, or no hypee checkpoint or bundle ({error})") from error
 
 

@@ -16,7 +16,7 @@ from hypee.training.mobilenet import LAYER_COUNT
 
 DEFAULT_RECIPE = Path(__file__).with_name("default_recipe.toml")
 
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]

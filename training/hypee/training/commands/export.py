@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hypee.commands.shell import Parser, run
 from hypee.errors import HypeeError, blaming
+from hypee.export.bundle import build_bundle
 from hypee.files import write_atomically
 from hypee.model import DEFAULT_MODEL, Model, read_bundle, stage_graph
 from hypee.training.commands.outputs import add_output_options, check_writable
@@ -23,15 +24,18 @@ def _bundle(network: Network, options: argparse.Namespace) -> bytes:
         if not any(held_out.events):
             raise HypeeError(f"{options.data}: no calibration clip has one of the model's labels")
         return calibrated_bundle(network, held_out)
-    if not is_bundle(options.model):
-        raise HypeeError(f"{options.model}: a checkpoint needs --data, to calibrate on")
-    return read_bundle(options.model)
+    return read_bundle(options.model) if is_bundle(options.model) else build_bundle(network)
 
 
 def _export(options: argparse.Namespace) -> None:
     if not options.out and not options.onnx:
         raise HypeeError("nothing to write: pass --out, --onnx or both")
     network, graph_paths = load_network(options.model), []
+    if options.out and not is_bundle(options.model):
+        if options.out.resolve() == options.model.resolve():
+            raise HypeeError(f"{options.out}: the bundle would replace its own checkpoint")
+        if not options.data:
+            raise HypeeError(f"{options.model}: a checkpoint needs --data, to calibrate on")
     if options.onnx:
         with blaming(options.onnx):
             options.onnx.mkdir(parents=True, exist_ok=True)
@@ -58,7 +62,7 @@ def main() -> None:
         metavar="PATH",
         help="a checkpoint or a bundle (default: the bundled model)",
     )
-    add("--data", type=Path, metavar="DIR", help="to calibrate on; a bundle may do without")
+    add("--data", type=Path, metavar="DIR", help="to calibrate on; --out needs it for a checkpoint")
     add("--out", type=Path, metavar="PATH", help="the bundle to write")
     add("--onnx", type=Path, metavar="DIR", help="write exit1.onnx, exit2.onnx, ... there")
     add_output_options(parser)

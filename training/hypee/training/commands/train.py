@@ -31,8 +31,8 @@ def _train(options: argparse.Namespace) -> None:
     check_writable(options.out, options.force)
     checkpoint = options.checkpoint or options.out.with_suffix(".checkpoint")
     check_writable(checkpoint, force=True)
-    if checkpoint.resolve() == options.out.resolve():
-        raise HypeeError(f"{checkpoint}: the bundle and the checkpoint need different names")
+    if checkpoint.resolve() in (options.out.resolve(), Path(options.init).resolve()):
+        raise HypeeError(f"{checkpoint}: this run needs a file of its own; pass --checkpoint")
     torch.set_flush_denormal(True)  # decaying weights would otherwise slow every step
 
     recipe = _recipe(options)

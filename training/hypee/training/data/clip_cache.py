@@ -54,12 +54,16 @@ def load_clip(clip: Clip, rate: int, variant: int, cache: Path) -> Floats:
     settings = repr((CACHE_VERSION, clip.source.role, rate, variant)).encode()
     key = hashlib.sha256(settings + content).hexdigest()[:32]
     entry = cache / f"{key}.npy"
-    if not entry.exists():
-        stored = io.BytesIO()
-        np.save(stored, _prepare(clip, rate, variant, int(key, 16)).astype(np.float16))
+    try:
+        compact = np.load(entry)
+    except (OSError, ValueError, EOFError):  # absent, or cut off by a power failure
+        compact, stored = (
+            _prepare(clip, rate, variant, int(key, 16)).astype(np.float16),
+            io.BytesIO(),
+        )
+        np.save(stored, compact)
         with blaming(cache):
             cache.mkdir(parents=True, exist_ok=True)
         write_atomically(entry, stored.getvalue(), durable=False)
-    with blaming(entry, ValueError, EOFError):
-        samples: Floats = np.load(entry).astype(np.float32)
+    samples: Floats = compact.astype(np.float32)
     return samples
