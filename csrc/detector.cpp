@@ -9,7 +9,8 @@ TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) 
   const std::uint64_t length = model.tiling.frames * model.front_end.frame_hop;
   const std::uint64_t end = std::min(event.last_tile * hop + length, samples);
   const auto rate = static_cast<double>(model.front_end.sample_rate);
-  return {std::min(event.first_tile * hop, end) / rate, end / rate};
+  // A stream's last tile ends with the stream, and so may start early.
+  return {std::min(event.first_tile * hop, end - std::min(end, length)) / rate, end / rate};
 }
 
 Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runner,

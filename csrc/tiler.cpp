@@ -10,32 +10,45 @@ namespace hypee {
 Tiler::Tiler(const FrontEndConfig& front_end, const Tiling& tiling, const Kernels& kernels)
     : front_end_(front_end, kernels),
       tiling_(tiling),
-      samples_(front_end.samples_in(tiling.frames)) {}
+      hop_size_(tiling.hop * front_end.frame_hop),
+      tile_size_(front_end.samples_in(tiling.frames)),
+      samples_(hop_size_ + tile_size_) {}
 
 std::size_t Tiler::fill(const float* samples, std::size_t count) {
-  const std::size_t taken = std::min(count, samples_.size() - filled_);
-  std::transform(samples, samples + taken, samples_.data() + filled_,
+  const std::size_t taken = std::min(count, tile_size_ - filled_);
+  std::transform(samples, samples + taken, samples_.data() + hop_size_ + filled_,
                  [](float sample) { return clean_sample(sample); });
   filled_ += taken;
   return taken;
 }
 
-bool Tiler::has_remainder() const { return front_end_.config().frames_in(filled_) > shown_frames_; }
+bool Tiler::has_remainder() const {
+  const std::size_t shown = has_emitted_ ? tiling_.frames - tiling_.hop : 0;
+  return front_end_.config().frames_in(filled_) > shown;
+}
 
 void Tiler::emit(float* tile) {
   const FrontEndConfig& config = front_end_.config();
-  const std::size_t frames = config.frames_in(filled_);
-  if (frames < tiling_.frames) {
+  const float* start = samples_.data() + hop_size_;
+  std::size_t frames = config.frames_in(filled_);
+  if (has_emitted_) {
+    start -= (tiling_.frames - frames) * config.frame_hop;
+    frames = tiling_.frames;
+  } else if (frames < tiling_.frames) {
     // Padding the samples instead would turn a DC offset or a hum into a click.
     const double silence = (std::log(config.floor) + config.offset) * config.scale;
     std::fill_n(tile, config.bands * tiling_.frames, static_cast<float>(silence));
   }
-  front_end_.compute(samples_.data(), frames, tile, tiling_.frames);
+  front_end_.compute(start, frames, tile, tiling_.frames);
 
-  const std::size_t passed = std::min(filled_, tiling_.hop * config.frame_hop);
-  std::copy(samples_.data() + passed, samples_.data() + filled_, samples_.data());
-  filled_ -= passed;
-  shown_frames_ = tiling_.frames - tiling_.hop;
+  std::copy(samples_.begin() + hop_size_, samples_.end(), samples_.begin());
+  filled_ -= std::min(filled_, hop_size_);
+  has_emitted_ = true;
+}
+
+void Tiler::reset() {
+  filled_ = 0;
+  has_emitted_ = false;
 }
 
 }  // namespace hypee

@@ -20,19 +20,22 @@ class Tiler {
 
   // Takes samples until a tile is full, and returns how many it took.
   std::size_t fill(const float* samples, std::size_t count);
-  bool is_full() const { return filled_ == samples_.size(); }
+  bool is_full() const { return filled_ == tile_size_; }
   // Whether it holds a frame that no tile has shown yet.
   bool has_remainder() const;
 
-  // Writes the tile and moves on by a hop. Frames that a remainder lacks are silent.
+  // Writes the tile and moves on by a hop. A remainder reaches back for the frames that it lacks;
+  // in a stream shorter than one tile, they are silent.
   void emit(float* tile);
-  void reset() { filled_ = shown_frames_ = 0; }
+  void reset();
 
  private:
   FrontEnd front_end_;
   Tiling tiling_;
-  std::vector<float> samples_;
-  std::size_t filled_ = 0, shown_frames_ = 0;
+  std::size_t hop_size_, tile_size_;
+  std::vector<float> samples_;  // the hop before the tile being filled, then that tile
+  std::size_t filled_ = 0;
+  bool has_emitted_ = false;
 };
 
 }  // namespace hypee

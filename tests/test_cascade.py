@@ -79,11 +79,12 @@ def test_overlapping_tiles_follow_the_bundles_hop(mic):
         features[:] = 0
 
     detector = _core.Detector(model, record, exit=1)
-    samples = mic[: model.front_end.samples_in(48 + 5 * 16)]
+    samples = mic[: model.front_end.samples_in(48 + 5 * 16 + 3)]
     detector.push(samples)
     detector.flush()
     frames = model.front_end.log_mel([samples])[0]
-    np.testing.assert_array_equal(tiles, [frames[:, i : i + 48] for i in range(0, 96, 16)])
+    starts = [*range(0, 96, 16), 83]  # the last tile ends with the stream
+    np.testing.assert_array_equal(tiles, [frames[:, i : i + 48] for i in starts])
 
 
 @pytest.mark.parametrize("failing_call", range(12))

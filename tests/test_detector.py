@@ -75,7 +75,7 @@ def test_flush_starts_a_new_stream(model, mic, rate):
     assert detector.stats.audio_seconds == 2 * len(mic) / RATE
 
 
-@pytest.mark.parametrize("seconds", [0.5, 5, 5.1, 5.25, 5.4])
+@pytest.mark.parametrize("seconds", [0.3, 0.5, *np.arange(4.8, 5.3, 0.04).round(2)])
 @pytest.mark.parametrize("at_start", [True, False])
 def test_a_sound_in_the_first_or_last_half_second(model, mic, seconds, at_start):
     samples, knocks = room_noise(seconds), mic[RATE : RATE + RATE // 2]

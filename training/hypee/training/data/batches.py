@@ -58,7 +58,7 @@ class Mixer:
         return Batch(torch.from_numpy(tiles), torch.from_numpy(self._targets(np.stack(presences))))
 
     def _choose_end(self, rng: Random) -> int:
-        """Some streams end within their last tile, which the device fills with silent frames."""
+        """The device fills a stream that is shorter than a tile with silent frames."""
         return self.length - int(rng.integers(self.tile_size)) * (rng.random() < 0.1)
 
     def _mix(self, scene: str, end: int, rng: Random) -> tuple[Floats, Floats]:
