@@ -155,6 +155,7 @@ def test_training_continues_from_the_bundled_model(data, tmp_path, train_here, n
         ("sounds/index.csv", b"calibration", b"dev", "split 'dev'"),
         ("sounds/index.csv", b"calibration", b"train", "no event clip is in the calibration"),
         ("sounds/index.csv", b"9.wav,rattle", b"9.wav,cat", "'cat' has no clip in the train"),
+        ("sounds/index.csv", b"1.wav,rattle", b"1.wav,Rattle", "differ only in case"),
         ("sounds/index.csv", b"\nrattle3.wav", b"\ngone.wav", "gone.wav: No such file"),
         ("sounds/rattle3.wav", b"RIFF", b"JUNK", "rattle3.wav: cannot be read as audio"),
     ],
@@ -174,6 +175,8 @@ def test_other_work_is_never_overwritten(data, trained, tmp_path, train_here):
         train_here(data, trained)
     with pytest.raises(SystemExit, match="other settings or other data"):
         train_here(data, trained, "--force", "--steps", 7)
+    with pytest.raises(SystemExit, match="a file of its own"):
+        train_here(data, trained, "--force", "--init", checkpoint)
     copy = shutil.copytree(data, tmp_path / "data")
     shutil.copy(copy / "sounds/rattle1.wav", copy / "sounds/rattle0.wav")
     with pytest.raises(SystemExit, match="other settings or other data"):

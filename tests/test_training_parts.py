@@ -57,6 +57,8 @@ def test_the_default_recipes_splits_share_no_recording(reference, model):
     [
         "file,label,group,split\na.wav,dog,x,train\nb.wav,dog,y,train\nc.wav,cat,y,test\n",
         "\ufeffSplit, File,Label,GROUP\r\n\r\nTrain, a.wav,dog,x\r\n,,,\r\ntest,c.wav,cat,y",
+        "My clips, 2026\n\nfile;label;group;split\na.wav;dog;x;train\nc.wav;cat;y;test\n",
+        "file\tlabel\tgroup\tsplit\na.wav\tdog\tx\ttrain\nc.wav\tcat\ty\ttest\n",
     ],
 )
 def test_an_index_gives_each_recording_one_split(tmp_path, text):

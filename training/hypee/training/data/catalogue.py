@@ -1,7 +1,9 @@
 """Which clips a recipe's sources hold, and which split each belongs to."""
 
 import csv
+import io
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,20 +24,26 @@ class Clip(NamedTuple):
 
 
 def _rows(table: Path, columns: tuple[str, ...]) -> Iterator[list[str]]:
-    """The named columns of each row that is not empty."""
+    """The named columns of each row below the header that is not empty."""
     with blaming(table, UnicodeDecodeError, csv.Error):
         text = table.read_text(encoding="utf-8-sig")
-        rows = [[cell.strip() for cell in row] for row in csv.reader(text.splitlines())]
-    rows = [row for row in rows if any(row)]
-    header = [name.lower() for name in rows[0]] if rows else []
-    if not set(columns) <= set(header):
-        names = ", ".join(columns)
-        raise HypeeError(f"{table}: its first row must name the columns {names}, between commas")
-    positions = [header.index(name) for name in columns]
-    for row in rows[1:]:
-        if len(row) <= max(positions) or not all(row[i] for i in positions):
+        for separator in ",;\t":
+            rows = csv.reader(io.StringIO(text), delimiter=separator)
+            for row in rows:
+                header = [name.strip().lower() for name in row]
+                if set(columns) <= set(header):
+                    yield from _cells(table, rows, [header.index(name) for name in columns])
+                    return
+    raise HypeeError(f"{table}: a row must name the columns {', '.join(columns)}")
+
+
+def _cells(table: Path, rows: Iterator[list[str]], positions: list[int]) -> Iterator[list[str]]:
+    for row in rows:
+        cells = [row[i].strip() if i < len(row) else "" for i in positions]
+        if all(cells):
+            yield cells
+        elif "".join(row).strip():
             raise HypeeError(f"{table}: a value is missing in the row '{','.join(row)}'")
-        yield [row[i] for i in positions]
 
 
 def _listed_clips(root: Path, source: Source) -> Iterator[Clip]:
@@ -78,6 +86,9 @@ def event_labels(clips: list[Clip], root: Path) -> list[str]:
     """The labels to learn, once it is certain that they can be both trained and calibrated."""
     events = [clip for clip in clips if clip.source.role == "event"]
     labels = {clip.label for clip in events}
+    for one, other in pairwise(sorted(labels, key=lambda label: (label.casefold(), label))):
+        if one.casefold() == other.casefold():
+            raise HypeeError(f"{root}: the labels '{one}' and '{other}' differ only in case")
     if untrained := labels - {clip.label for clip in events if clip.split == "train"}:
         raise HypeeError(f"{root}: the label '{min(untrained)}' has no clip in the train split")
     if not any(clip.split == "calibration" for clip in events):
