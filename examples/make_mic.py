@@ -15,13 +15,13 @@ SECONDS = 17
 WORDS = "Good morning. I have a parcel for you. Could you come down and open the door, please?"
 # The resonances of a wooden door: frequency in Hz, decay time in seconds, strength.
 DOOR_MODES = [
-    (95, 0.035, 0.7),
-    (140, 0.030, 1.0),
-    (215, 0.022, 0.9),
-    (330, 0.016, 0.7),
-    (480, 0.012, 0.5),
-    (720, 0.008, 0.35),
-    (1100, 0.005, 0.2),
+    (140, 0.056, 0.7),
+    (210, 0.048, 1.0),
+    (320, 0.035, 0.9),
+    (495, 0.026, 0.7),
+    (720, 0.019, 0.5),
+    (1080, 0.013, 0.35),
+    (1650, 0.008, 0.2),
 ]
 
 rng = np.random.default_rng(0)
@@ -40,8 +40,8 @@ def rumble(seconds: float, corner: float) -> Doubles:
 
 
 def knock() -> Doubles:
-    time = clock(0.21)
-    sound = 0.4 * rumble(0.21, 600) * np.exp(-time / 0.006)
+    time = clock(0.16)
+    sound = 0.4 * rumble(0.16, 600) * np.exp(-time / 0.006)
     for frequency, decay, strength in DOOR_MODES:
         ringing = np.sin(2 * np.pi * frequency * time) * np.exp(-time / decay)
         sound += strength * rng.uniform(0.7, 1) * ringing
@@ -72,7 +72,7 @@ def reverberate(sound: Doubles, seconds: float, wetness: float) -> Doubles:
 def main() -> None:
     recording = 1e-3 * rumble(SECONDS, 200)
     for start, sound in [
-        (1.0, reverberate(np.concatenate([knock() for _ in range(5)]), 0.3, 0.5)),
+        (1.0, reverberate(np.concatenate([knock() for _ in range(6)]), 0.3, 0.5)),
         (4.0, reverberate(speech(), 0.3, 0.3)),
         (11.0, reverberate(siren(), 0.8, 1.0)),
     ]:

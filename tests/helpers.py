@@ -11,7 +11,7 @@ from hypee.model import DEFAULT_MODEL
 
 EXAMPLE = Path(__file__).parent.parent / "examples/mic.wav"
 # What examples/make_mic.py lays down, in seconds.
-EXAMPLE_SOUNDS = {"door_wood_knock": (1.0, 2.1), "speech": (4.0, 9.2), "siren": (11.0, 15.6)}
+EXAMPLE_SOUNDS = {"door_wood_knock": (1.0, 2.0), "speech": (4.0, 9.2), "siren": (11.0, 15.6)}
 RATE, HOP = 16_000, 7_680
 
 

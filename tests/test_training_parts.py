@@ -30,7 +30,7 @@ def test_the_loss_and_its_switches():
     outputs = [ExitOutput(point, torch.zeros(1, 1, 2)) for point in points]
 
     def loss(entailment, radius):
-        weights = Loss(entailment=entailment, radius=radius, distillation=0, label_smoothing=0)
+        weights = Loss(entailment=entailment, radius=radius, label_smoothing=0)
         return hop_losses(outputs, torch.tensor([[[1.0, 0.0]]]), weights, 1.0).item()
 
     assert loss(0, 0) == pytest.approx(2 * math.log(2))

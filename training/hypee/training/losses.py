@@ -35,8 +35,7 @@ def radius_error(output: ExitOutput, index: int, curvature: float) -> Tensor:
 
 def hop_losses(outputs: list[ExitOutput], targets: Tensor, loss: Loss, curvature: float) -> Tensor:
     """The loss of each hop, [examples, hops]."""
-    consensus = torch.stack([output.logits.detach() for output in outputs]).mean(0).softmax(-1)
-    targets = torch.lerp(targets, consensus, loss.distillation).transpose(1, 2)
+    targets = targets.transpose(1, 2)
     total = torch.zeros(())
     for index, output in enumerate(outputs):
         logits = output.logits.transpose(1, 2)

@@ -54,7 +54,7 @@ class Tiling:
 
 @dataclass(frozen=True, config=STRICT)
 class NetworkShape:
-    exits: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (5, 8, 13)
+    exits: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (5, 9, 13)
     feature_width: Annotated[int, Field(ge=1, le=8192)] = 384
     dimension: Annotated[int, Field(ge=2, le=8192)] = 64
     curvature: Annotated[float, Field(ge=0.1, le=10)] = 1.0
@@ -71,7 +71,6 @@ class NetworkShape:
 class Loss:
     entailment: Weight = 0.2
     radius: Weight = 1.0
-    distillation: Share = 0.3
     label_smoothing: Share = 0.05
 
 
@@ -93,8 +92,8 @@ class Mixing:
 
 @dataclass(frozen=True, config=STRICT)
 class Calibration:
-    loss: Share = 0.01
-    passes: Count = 3
+    loss: Share = 0.028
+    passes: Count = 4
 
 
 @dataclass(frozen=True, config=STRICT)
