@@ -7,7 +7,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT MSVC)
-  add_compile_options(-Wall -Wextra -Wpedantic)
+  # Nothing reads the floating-point flags, and keeping them exact stops loops from vectorising.
+  add_compile_options(-Wall -Wextra -Wpedantic -fno-trapping-math)
 endif()
 
 if(SKBUILD)

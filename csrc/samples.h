@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <type_traits>
 
 namespace hypee {
 
@@ -17,13 +18,18 @@ inline float clean_sample(float sample) {
 // Averages interleaved channels, cleaning each first so that a broken one spares the others.
 inline void mix_to_mono(const float* interleaved, std::size_t frames, std::size_t channels,
                         float* mono) {
-  const float share = 1.0f / static_cast<float>(channels);
-  for (std::size_t frame = 0; frame < frames; ++frame) mono[frame] = 0.0f;
-  for (std::size_t channel = 0; channel < channels; ++channel) {
+  const auto mix = [&](auto count) {
+    const float share = 1.0f / static_cast<float>(count);
     for (std::size_t frame = 0; frame < frames; ++frame) {
-      mono[frame] += share * clean_sample(interleaved[frame * channels + channel]);
+      float sum = 0;
+      for (std::size_t i = 0; i < count; ++i) sum += clean_sample(interleaved[frame * count + i]);
+      mono[frame] = share * sum;
     }
-  }
+  };
+  // With a constant count, the compiler vectorises the loop.
+  if (channels == 1) return mix(std::integral_constant<std::size_t, 1>{});
+  if (channels == 2) return mix(std::integral_constant<std::size_t, 2>{});
+  mix(channels);
 }
 
 }  // namespace hypee

@@ -53,6 +53,21 @@ def edited_bundle(edit):
     return pack(manifest, arrays)
 
 
+def with_random_heads(edit=lambda manifest: None):
+    """A bundle whose answers to a counting runner vary widely, whatever the bundled model is."""
+
+    def replace_heads(manifest, arrays):
+        rng = np.random.default_rng(0)
+        for number, entry in enumerate(manifest["exits"], start=1):
+            entry["head"]["tangent_scale"] = 0.02
+            for name in ("projection", "bias", "normals", "offsets"):
+                array = arrays[f"exit{number}.{name}"]
+                array[:] = rng.normal(0, 0.3, array.shape)
+        edit(manifest)
+
+    return edited_bundle(replace_heads)
+
+
 class CountingRunner:
     """Stands in for the stages. It knows a tile by its content and hands its number on."""
 
@@ -68,7 +83,7 @@ class CountingRunner:
                 number = int(tile.flat[-1])
             self.seen[stage].append(number)
             rng = np.random.default_rng([stage, number])
-            features[row] = rng.exponential(rng.uniform(0.1, 1.5), features[row].shape)
+            features[row] = rng.normal(0, rng.uniform(0.1, 3), features[row].shape)
             if activations is not None:
                 activations[row] = number
 

@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from helpers import HOP, CountingRunner, edited_bundle, run_counted
+from helpers import HOP, CountingRunner, edited_bundle, run_counted, with_random_heads
 
 from hypee import _core
-from hypee.model import DEFAULT_MODEL
 
 TILES, CONTEXT = 150, 4
 
@@ -16,13 +15,13 @@ TILES, CONTEXT = 150, 4
 def bundle():
     """Thresholds under which the counting runner's hops leave at all three exits."""
 
-    def split_the_hops(manifest, _):
+    def split_the_hops(manifest):
         for exit, triggers in enumerate(manifest["calibration"]["triggers"], start=1):
-            hops = run_counted(DEFAULT_MODEL.read_bytes(), TILES, exit=exit)[2]
+            hops = run_counted(with_random_heads(), TILES, exit=exit)[2]
             threshold = np.quantile([radius for *_, radius in hops], 0.3)
             triggers["min_radii"] = [threshold] * len(triggers["min_radii"])
 
-    return edited_bundle(split_the_hops)
+    return with_random_heads(split_the_hops)
 
 
 def tiles_heard(hop):

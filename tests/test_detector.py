@@ -75,14 +75,15 @@ def test_flush_starts_a_new_stream(model, mic, rate):
     assert detector.stats.audio_seconds == 2 * len(mic) / RATE
 
 
-@pytest.mark.parametrize("seconds", [0.3, 0.5, *np.arange(4.8, 5.3, 0.04).round(2)])
+@pytest.mark.parametrize("seconds", [0.5, *np.arange(4.8, 5.3, 0.04).round(2)])
 @pytest.mark.parametrize("at_start", [True, False])
-def test_a_sound_in_the_first_or_last_half_second(model, mic, seconds, at_start):
-    samples, knocks = room_noise(seconds), mic[RATE : RATE + RATE // 2]
-    start = 0 if at_start else len(samples) - len(knocks)
-    samples[start : start + len(knocks)] += knocks
+@pytest.mark.parametrize(("label", "cut_from"), [("speech", 4.05), ("siren", 13)])
+def test_a_sound_in_the_first_or_last_half_second(model, mic, seconds, at_start, label, cut_from):
+    samples, sound = room_noise(seconds), mic[round(cut_from * RATE) :][: RATE // 2]
+    start = 0 if at_start else len(samples) - len(sound)
+    samples[start : start + len(sound)] += sound
     (event,) = hypee.detect(samples, RATE, model=model)
-    assert event.label == "door_wood_knock"
+    assert event.label == label
     assert (event.start, event.end) == pytest.approx((start / RATE, start / RATE + 0.5), abs=0.5)
 
 

@@ -4,24 +4,23 @@ import statistics
 
 import numpy as np
 import pytest
-from helpers import edited_bundle, run_counted
+from helpers import run_counted, with_random_heads
 from scipy import stats
 
 from hypee.calibration.norm_tests import fit_norm_tests
-from hypee.model import DEFAULT_MODEL
 
 TILES, CLASSES = 300, 54
 
 
 @pytest.fixture(scope="module")
 def first_exit():
-    hops = run_counted(DEFAULT_MODEL.read_bytes(), TILES, exit=1)[2]
+    hops = run_counted(with_random_heads(), TILES, exit=1)[2]
     _, scores, norms, radii = map(np.array, zip(*hops, strict=True))
     return scores, norms, radii
 
 
 def leaves_at_first_exit(trigger, settings):
-    bundle = edited_bundle(lambda m, _: m["calibration"]["triggers"][0].update(settings))
+    bundle = with_random_heads(lambda m: m["calibration"]["triggers"][0].update(settings))
     return [exit == 1 for exit, *_ in run_counted(bundle, TILES, trigger=trigger)[2]]
 
 
@@ -35,7 +34,7 @@ def reference_set(first_exit, right_sigma, wrong_sigma):
     for rank, label in enumerate(commonest):
         for is_right, count in zip((True, False), sizes[rank % len(sizes)], strict=True):
             sigma = spread * (right_sigma if is_right else wrong_sigma)
-            mean = centre + spread * rng.normal(0.1 if is_right else -0.1, 0.15)
+            mean = centre + spread * rng.normal(0, 0.3)
             rows += [(norm, label, is_right) for norm in rng.normal(mean, sigma, count)]
     return rows
 

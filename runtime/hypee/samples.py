@@ -34,6 +34,8 @@ def check_rate(rate: float) -> int:
 
 
 def as_frames(samples: ArrayLike) -> Frames:
+    if type(samples) is np.ndarray and samples.ndim == 1 and samples.dtype.kind == "f":
+        return samples  # live chunks come often enough for the checks below to count
     if isinstance(samples, bytes | bytearray) or getattr(samples, "format", None) == "B":
         raise HypeeError("raw bytes do not say how they hold samples; see numpy.frombuffer")
     with blaming("samples", ValueError):
