@@ -20,7 +20,7 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Role = Literal["event", "unlabelled", "background", "room"]
+Role = Literal["event", "unlabelled", "background", "distant", "room"]
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
@@ -76,7 +76,7 @@ class Loss:
 
 @dataclass(frozen=True, config=STRICT)
 class Schedule:
-    steps: Count = 12_000
+    steps: Count = 7_000
     batch_size: Annotated[int, Field(ge=2)] = 24
     muon_rate: Positive = 4e-3
     adam_rate: Positive = 6e-3
@@ -92,7 +92,7 @@ class Mixing:
 
 @dataclass(frozen=True, config=STRICT)
 class Calibration:
-    loss: Share = 0.028
+    loss: Share = 0.032
     passes: Count = 4
 
 

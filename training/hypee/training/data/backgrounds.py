@@ -6,7 +6,11 @@ from scipy import fft
 from hypee.arrays import Floats
 from hypee.training.data.effects import Random, change_speed, random_response
 from hypee.training.data.levels import at_unit_rms, gain
-from hypee.training.data.library import Library
+from hypee.training.data.library import Library, Pool
+
+# Below this level, in dB against full scale, a drone is part of the room whatever makes it. A few
+# recorded backgrounds cannot teach that: every unfamiliar one would be named an engine or rain.
+FAINT_LEVEL = -40
 
 
 def looped(recording: Floats, length: int, rng: Random) -> Floats:
@@ -52,16 +56,20 @@ def synthetic_background(length: int, rate: int, rng: Random) -> Floats:
     return at_unit_rms(hum(length, rate, rng) + noise)
 
 
-def recorded_background(library: Library, length: int, rng: Random) -> Floats:
+def recorded_background(pool: Pool, length: int, rng: Random) -> Floats:
     speed = 1.5 ** rng.uniform(-1, 1) if rng.random() < 0.6 else 1.0
-    excerpt = looped(library.backgrounds.draw(rng), int(length * speed) + 16, rng)
+    excerpt = looped(pool.draw(rng), int(length * speed) + 16, rng)
     return at_unit_rms((excerpt if speed == 1 else change_speed(excerpt, speed))[:length])
 
 
-def background(library: Library, length: int, rng: Random) -> Floats:
+def background(library: Library, length: int, level: float, rng: Random) -> Floats:
+    """One that suits being played at `level` dB against full scale."""
+
     def layer() -> Floats:
+        if level < FAINT_LEVEL and library.distant and rng.random() < 0.55:
+            return recorded_background(library.distant, length, rng)
         if library.backgrounds and rng.random() < 0.75:
-            return recorded_background(library, length, rng)
+            return recorded_background(library.backgrounds, length, rng)
         return synthetic_background(length, library.rate, rng)
 
     if rng.random() < 0.25:

@@ -15,11 +15,12 @@ from hypee.training.data.levels import block_powers, gain
 from hypee.training.data.library import Library, Pool
 from hypee.training.recipe import Recipe
 
-SCENES = {"event": 0.66, "two events": 0.05, "unlabelled": 0.12, "quiet": 0.15, "synthetic": 0.02}
+SCENES = {"event": 0.55, "two events": 0.05, "unlabelled": 0.11, "quiet": 0.27, "synthetic": 0.02}
 # Triangular distributions, in dB: the least, the likeliest and the most.
 EVENT_LEVEL = (-56, -22, -5)  # of the loudest 50 ms, against full scale
+DRONE_LEVEL = (-35, -22, -5)  # the same, for labels that count as background when they are faint
 EVENT_ABOVE_BACKGROUND = (3, 28, 55)
-QUIET_LEVEL = (-85, -48, -22)
+QUIET_LEVEL = (-76, -46, -26)
 SYNTHETIC_LEVEL = (-50, -25, -6)
 # A tile this far below a sound's loudest tile starts to count as holding it, and fully 10 dB above.
 FAINTEST_PART = 28
@@ -65,17 +66,21 @@ class Mixer:
         """The samples, and how surely each tile holds each label, as [tiles, labels]."""
         presence = np.zeros((self.context, len(self.label_shares)), np.float32)
         if scene == "synthetic":
+            level = rng.triangular(*SYNTHETIC_LEVEL)
             mixture = synthetic_background(self.length, self.rate, rng)
-            return self._disturb(mixture * gain(rng.triangular(*SYNTHETIC_LEVEL)), rng), presence
+            return self._disturb(mixture, level, rng) * gain(level), presence
 
-        mixture = background(self.library, self.length, rng)
         if scene == "quiet" or (scene == "unlabelled" and not self.library.unlabelled):
-            mixture = self._disturb(mixture, rng)
             level = rng.triangular(*QUIET_LEVEL)
+            mixture = self._disturb(background(self.library, self.length, level, rng), level, rng)
         else:
-            level = rng.triangular(*EVENT_LEVEL)
-            mixture *= gain(-rng.triangular(*EVENT_ABOVE_BACKGROUND)) * (rng.random() > 0.03)
-            self._add_sounds(scene, mixture, presence, end, rng)
+            count = {"unlabelled": 0, "event": 1, "two events": 2}[scene]
+            labels = rng.choice(len(self.label_shares), count, p=self.label_shares).tolist()
+            levels = DRONE_LEVEL if self.library.can_be_distant[labels].any() else EVENT_LEVEL
+            level, depth = rng.triangular(*levels), rng.triangular(*EVENT_ABOVE_BACKGROUND)
+            mixture = background(self.library, self.length, level - depth, rng)
+            mixture *= gain(-depth) * (rng.random() > 0.03)
+            self._add_sounds(labels, mixture, presence, end, rng)
         if rng.random() < 0.7:
             mixture = effects.microphone(mixture, self.rate, rng)
         if rng.random() < 0.04:
@@ -83,14 +88,12 @@ class Mixer:
         return np.clip(mixture * gain(level), -1, 1), presence
 
     def _add_sounds(
-        self, scene: str, mixture: Floats, presence: Floats, end: int, rng: Random
+        self, labels: list[int], mixture: Floats, presence: Floats, end: int, rng: Random
     ) -> None:
         library, noise_power = self.library, float(mixture.dot(mixture)) / self.length
-        if scene == "unlabelled":
+        if not labels:
             mixture += self._place(library.unlabelled, rng)[0]
             return
-        count = 2 if scene == "two events" else 1
-        labels = list(rng.choice(len(self.label_shares), count, p=self.label_shares))
         # Two clips of one label make a new example of it.
         for index, label in enumerate(labels + labels[:1] * (rng.random() < 0.15)):
             track, loudest_tile = self._place(library.events[label], rng)
@@ -134,12 +137,12 @@ class Mixer:
         track[max(0, start) :][: len(visible)] = visible
         return track, float(loudest_tile)
 
-    def _disturb(self, noise: Floats, rng: Random) -> Floats:
+    def _disturb(self, noise: Floats, level: float, rng: Random) -> Floats:
         """Changes that are no event: another background sets in, or the input drops out."""
         kind, start = rng.random(), rng.integers(self.length)
         if kind < 0.15:
             ramp = np.clip((np.arange(self.length) - start) / 10 ** rng.uniform(1, 4.3), 0, 1)
-            other = background(self.library, self.length, rng) * gain(rng.uniform(-20, 3))
+            other = background(self.library, self.length, level, rng) * gain(rng.uniform(-20, 3))
             noise = (noise * (1 - ramp) + other * ramp).astype(np.float32)
         elif kind < 0.3:
             noise[start : start + round(10 ** rng.uniform(0, 5))] = 0

@@ -40,7 +40,7 @@ def _prepare(clip: Clip, rate: int, variant: int, seed: int) -> Floats:
     if clip.source.role == "room":
         response = signal[np.abs(signal).argmax() :]
         return response / np.linalg.norm(response)
-    if clip.source.role == "background":
+    if clip.source.role in ("background", "distant"):
         return at_unit_rms(trimmed(signal, rate, TRIM_DECIBELS))
     if variant:
         signal = _vary(signal, rate, variant, np.random.default_rng(seed))

@@ -67,4 +67,7 @@ class Library:
         self.events = [pool("event", label) for label in labels]
         self.unlabelled = pool("unlabelled")
         self.backgrounds = pool("background")
+        self.distant = pool("distant")
+        distant_labels = {clip.label for clip in chosen if clip.source.role == "distant"}
+        self.can_be_distant = np.array([label in distant_labels for label in labels])
         self.rooms = pool("room")

@@ -52,7 +52,8 @@ def _record(library: Library, sounds: list[Sound], rng: Random) -> Recording:
             events.append(Span(label, start, start + len(sound) / rate))
         pieces += [sound if room is None else effects.reverberate(sound, room, rate), gap()]
     track = np.concatenate(pieces)
-    noise = background(library, len(track), rng) * gain(rng.uniform(*BACKGROUND_LEVEL))
+    level = rng.uniform(*BACKGROUND_LEVEL)
+    noise = background(library, len(track), level, rng) * gain(level)
     return Recording(np.clip(track + noise, -1, 1), events)
 
 
