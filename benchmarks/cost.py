@@ -13,7 +13,7 @@ from yardstick import Yardstick, execute
 
 import hypee
 
-REPEATS = 5
+REPEATS = 3
 LIVE_CHUNK = 320
 # A child's peak memory starts at its parent's, so a small process has to be the parent.
 PEAK_MEMORY = """

@@ -7,7 +7,7 @@ from yardstick import SEEDS, Yardstick
 
 SETTINGS = [
     "",
-    *(f"--trigger {name}" for name in ("entropy", "global-norm", "class-norm")),
+    *(f"--trigger {name}" for name in ("radius", "global-norm", "class-norm")),
     *(f"--exit {number}" for number in (1, 2, 3)),
 ]
 COLUMNS = [

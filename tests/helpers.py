@@ -63,6 +63,7 @@ def with_random_heads(edit=lambda manifest: None):
             for name in ("projection", "bias", "normals", "offsets"):
                 array = arrays[f"exit{number}.{name}"]
                 array[:] = rng.normal(0, 0.3, array.shape)
+        manifest["calibration"]["default_trigger"] = "radius"
         edit(manifest)
 
     return edited_bundle(replace_heads)

@@ -12,7 +12,6 @@ from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, fit_thresholds
 from hypee.calibration.traces import Observations, Recording, observe
 from hypee.model import Model
 
-DEFAULT_TRIGGER = "radius"
 
 
 def neutral_calibration(labels: int, exits: int) -> dict[str, Any]:
@@ -25,7 +24,7 @@ def neutral_calibration(labels: int, exits: int) -> dict[str, Any]:
         "max_entropy": 0.0,
     }
     return {
-        "default_trigger": DEFAULT_TRIGGER,
+        "default_trigger": "radius",
         "triggers": [triggers] * (exits - 1),
         "decoder": decoder_settings(labels, threshold=0.5, smoothing=3),
     }
@@ -50,16 +49,22 @@ def fit_calibration(model: Model, seen: Observations, loss: float) -> dict[str, 
         )
     ]
 
+    # Both keep to the same loss, so the cheaper is the better.
+    costs = np.cumsum([entry["macs"] for entry in model.manifest["exits"]])
+    fitted = {"radius": radius, "entropy": entropy}
+    default = min(fitted, key=lambda name: costs[fitted[name].exits].sum())
+    exits = fitted[default].exits
+
     scores = np.stack([trace.scores for trace in seen.by_exit])
-    answered = scores[radius.exits, np.arange(len(radius.exits))]
+    answered = scores[exits, np.arange(len(exits))]
     decoder = fit_decoder(model, seen, answered)
     return {
-        "default_trigger": DEFAULT_TRIGGER,
+        "default_trigger": default,
         "triggers": triggers,
         "decoder": decoder,
         "measured": {
             "hops": len(answered),
-            "loss": radius.loss,
+            "loss": fitted[default].loss,
             "f1": judge(model, seen, answered, decoder).f1,
             "f1_by_exit": [judge(model, seen, forced, decoder).f1 for forced in scores],
         },
