@@ -13,6 +13,7 @@ from hypee.scoring import Span, Tally, tally
 
 # One threshold serves all labels: a few clips per label are too few to choose one each.
 THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
+F1_NOISE = 0.01
 HOLD, PATIENCE = 0.5, 3
 
 
@@ -33,6 +34,7 @@ def fit_decoder(model: Model, seen: Observations, scores: Floats) -> dict[str, A
     # A short sound is heard by one context's worth of hops, so longer smoothing would hide it.
     smoothings = range(1, model.core.context + 1)
     candidates = [decoder_settings(labels, *pair) for pair in product(THRESHOLDS, smoothings)]
-    # Ties go to the stricter setting.
-    candidates.sort(key=lambda settings: judge(model, seen, scores, settings).f1)
-    return candidates[-1]
+    f1s = np.array([judge(model, seen, scores, settings).f1 for settings in candidates])
+    # F1 is flat around its peak, and real life is far more idle than calibration audio. So take the
+    # strictest of the settings that chance cannot tell from the best.
+    return candidates[int(np.flatnonzero(f1s >= f1s.max() - F1_NOISE)[-1])]

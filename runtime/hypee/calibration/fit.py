@@ -13,7 +13,6 @@ from hypee.calibration.traces import Observations, Recording, observe
 from hypee.model import Model
 
 
-
 def neutral_calibration(labels: int, exits: int) -> dict[str, Any]:
     """Settings under which no hop leaves early."""
     no_test = {"right": None, "wrong": None}
