@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import soundfile
@@ -81,13 +80,9 @@ def _repeated(recording: Path, seconds: int) -> Path:
 
 
 def _footprint(command: list[object]) -> str:
-    def once() -> tuple[float, float]:
-        began = time.perf_counter()
-        peak = float(execute(sys.executable, "-c", PEAK_MEMORY, *command).stdout)
-        return time.perf_counter() - began, peak
-
-    seconds, peaks = zip(*(once() for _ in range(3)), strict=True)
-    return f"{median(seconds):.2f} s, {max(peaks):.0f} MiB"
+    began = time.perf_counter()
+    peak = float(execute(sys.executable, "-c", PEAK_MEMORY, *command).stdout)
+    return f"{time.perf_counter() - began:.2f} s, {peak:.0f} MiB"
 
 
 def footprint_table(yardstick: Yardstick) -> Iterator[list[str]]:

@@ -147,7 +147,7 @@ void bind_detector(py::module_& module) {
       .def(py::init<const Model&, py::function, std::optional<std::string>,
                     std::optional<std::size_t>, std::size_t, std::optional<py::function>>(),
            py::keep_alive<1, 2>(), "model"_a, "run_stage"_a, py::kw_only(),
-           "trigger"_a = py::none(), "exit"_a = py::none(), "batch_size"_a = 8,
+           "trigger"_a = py::none(), "exit"_a = py::none(), "batch_size"_a = 4,
            "on_hop"_a = py::none())
       .def("push", &BoundDetector::push, "samples"_a)
       .def("flush", &BoundDetector::flush)

@@ -20,7 +20,6 @@ def open_session(graph: bytes) -> InferenceSession:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.execution_mode = onnxruntime.ExecutionMode.ORT_SEQUENTIAL
     options.log_severity_level = FATAL_ONLY  # errors reach the caller as exceptions
-    options.enable_cpu_mem_arena = False  # an arena per stage holds more memory, and is no faster
     session = InferenceSession(
         graph,
         options,

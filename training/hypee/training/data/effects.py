@@ -38,7 +38,8 @@ def random_response(frequencies: Floats, depth: float, knots: int, rng: Random) 
     octaves = np.log2(frequencies + 60)
     positions = np.linspace(octaves[0], octaves[-1], knots)
     decibels = np.interp(octaves, positions, rng.normal(0, depth, knots))
-    return np.exp(decibels * (np.log(10) / 20), dtype=np.float32)
+    gains: Floats = np.exp(decibels * (np.log(10) / 20), dtype=np.float32)
+    return gains
 
 
 def microphone(mixture: Floats, rate: int, rng: Random) -> Floats:
