@@ -9,7 +9,7 @@ from hypee import _core
 from hypee.calibration.decoding import decoder_settings, fit_decoder, judge
 from hypee.calibration.norm_tests import fit_norm_tests
 from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, fit_thresholds
-from hypee.calibration.traces import Observations, Recording, observe
+from hypee.calibration.traces import Recording, observe
 from hypee.model import Model
 
 
@@ -29,7 +29,12 @@ def neutral_calibration(labels: int, exits: int) -> dict[str, Any]:
     }
 
 
-def fit_calibration(model: Model, seen: Observations, loss: float) -> dict[str, Any]:
+def calibrate(model: Model, recordings: Iterable[Recording], loss: float) -> dict[str, Any]:
+    """The recordings must share no source with the training data.
+
+    `loss` is the share of hops that the last exit names rightly and an early exit may get wrong.
+    """
+    seen = observe(model, recordings)
     classes = len(model.labels) + 1
     by_radius = [
         ExitRecord(trace.radii, trace.predicted, seen.is_right(trace)) for trace in seen.by_exit
@@ -68,11 +73,3 @@ def fit_calibration(model: Model, seen: Observations, loss: float) -> dict[str, 
             "f1_by_exit": [judge(model, seen, forced, decoder).f1 for forced in scores],
         },
     }
-
-
-def calibrate(model: Model, recordings: Iterable[Recording], loss: float) -> dict[str, Any]:
-    """The recordings must share no source with the training data.
-
-    `loss` is the share of hops that the last exit names rightly and an early exit may get wrong.
-    """
-    return fit_calibration(model, observe(model, recordings), loss)

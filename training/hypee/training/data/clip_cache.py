@@ -57,10 +57,8 @@ def load_clip(clip: Clip, rate: int, variant: int, cache: Path) -> Floats:
     try:
         compact = np.load(entry)
     except (OSError, ValueError, EOFError):  # absent, or cut off by a power failure
-        compact, stored = (
-            _prepare(clip, rate, variant, int(key, 16)).astype(np.float16),
-            io.BytesIO(),
-        )
+        compact = _prepare(clip, rate, variant, int(key, 16)).astype(np.float16)
+        stored = io.BytesIO()
         np.save(stored, compact)
         with blaming(cache):
             cache.mkdir(parents=True, exist_ok=True)
