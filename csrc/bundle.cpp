@@ -1,8 +1,10 @@
 #include "bundle.h"
 
+#include <algorithm>
 #include <charconv>
 #include <string>
 
+#include "choice.h"
 #include "require.h"
 #include "tensor_file.h"
 
@@ -12,15 +14,18 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t kMostExits = 8, kMostLabels = 8192, kWidestVector = 8192;
-constexpr std::size_t kLargestTileInput = 1 << 20;  // floats
+constexpr std::size_t kLargestTileInput = 1
+                                          << 22;  // floats; also the limit on all steps of a vector
+
+enum class HeadKind { kLorentz, kLinear };
+enum class Pooling { kMeanMax, kMean };
 
 std::size_t size_field(const json& object, const char* key, std::size_t least, std::size_t most) {
   return read_size(object.at(key), key, least, most);
 }
 
-void require_value(const json& object, const char* key, const json& supported) {
-  require(object.at(key) == supported, std::string(key) + " " + object.at(key).dump() +
-                                           " is not supported, only " + supported.dump());
+std::string text_field(const json& object, const char* key) {
+  return object.at(key).get<std::string>();
 }
 
 const json& list_field(const json& object, const char* key, std::size_t least, std::size_t most) {
@@ -46,43 +51,64 @@ void check_version(const TensorFile& file) {
 FrontEndConfig read_front_end(const json& entry) {
   const auto size = [&](const char* key) { return size_field(entry, key, 1, 1 << 20); };
   const auto number = [&](const char* key) { return entry.at(key).get<double>(); };
-  const FrontEndConfig config{size("sample_rate"),     size("window_size"), size("frame_hop"),
-                              size("fft_size"),        size("bands"),       number("min_frequency"),
-                              number("max_frequency"), number("floor"),     number("offset"),
-                              number("scale")};
+  const FrontEndConfig config{size("sample_rate"),
+                              size("window_size"),
+                              size("frame_hop"),
+                              size("fft_size"),
+                              size("bands"),
+                              number("min_frequency"),
+                              number("max_frequency"),
+                              number("floor"),
+                              number("offset"),
+                              number("scale"),
+                              entry.value("pre_emphasis", 0.0),
+                              parse_window(entry.value("window", "hann")),
+                              parse_framing(entry.value("framing", "inside")),
+                              parse_floor_mode(entry.value("floor_mode", "add"))};
   config.validate();
   return config;
 }
 
 Tiling read_tiling(const json& entry) {
-  require_value(entry, "steps", 1);
   const std::size_t frames = size_field(entry, "frames", 1, 4096);
-  return {frames, size_field(entry, "hop", 1, frames), size_field(entry, "context", 1, 64)};
-}
-
-Activation read_activation(const json& name) {
-  require(name == "softmax" || name == "sigmoid", "activation must be softmax or sigmoid");
-  return name == "softmax" ? Activation::kSoftmax : Activation::kSigmoid;
+  const Tiling tiling{frames, size_field(entry, "hop", 1, frames),
+                      size_field(entry, "context", 1, 64), size_field(entry, "steps", 1, frames)};
+  require(tiling.steps == 1 || (tiling.context == 1 && tiling.hop == frames),
+          "several steps need a context of 1 and tiles that do not overlap");
+  return tiling;
 }
 
 Head read_head(const TensorFile& file, const std::string& prefix, const json& entry,
-               std::size_t classes, Activation activation) {
-  require_value(entry, "kind", "lorentz");
-  require_value(entry, "pooling", "mean_max");
+               const Model& model) {
+  const auto kind =
+      parse_choice<HeadKind, 2>("head", text_field(entry, "kind"), {"lorentz", "linear"});
+  const auto pooling =
+      parse_choice<Pooling, 2>("pooling", text_field(entry, "pooling"), {"mean_max", "mean"});
   const std::size_t width = size_field(entry, "feature_width", 1, kWidestVector);
   const std::size_t dimension = size_field(entry, "dimension", 1, kWidestVector);
-  return {width,
-          file.floats(prefix + "projection", {dimension, 2 * width}),
-          file.floats(prefix + "bias", {dimension}),
-          entry.at("tangent_scale").get<float>(),
-          lorentz::Classifier(file.floats(prefix + "normals", {classes, dimension}),
-                              file.floats(prefix + "offsets", {classes}),
-                              entry.at("curvature").get<double>()),
-          activation};
+  const std::size_t pooled = pooling == Pooling::kMean ? width : 2 * width,
+                    classes = model.classes();
+  require(model.tiling.steps * std::max({width, dimension, classes}) <= kLargestTileInput,
+          "too many steps for so wide a head");
+
+  Affine projection;
+  if (entry.value("projected", true)) {
+    projection = {file.floats(prefix + "projection", {dimension, pooled}),
+                  file.floats(prefix + "bias", {dimension})};
+  } else {
+    require(dimension == pooled, "a head with no projection has its features' dimension");
+  }
+  Affine planes{file.floats(prefix + "normals", {classes, dimension}),
+                file.floats(prefix + "offsets", {classes})};
+  if (kind == HeadKind::kLinear)
+    return {width, dimension, classes, projection, planes, model.activation};
+  const LorentzReadout readout{
+      entry.at("tangent_scale").get<float>(),
+      lorentz::Classifier(planes.matrix, planes.bias, entry.at("curvature").get<double>())};
+  return {width, dimension, classes, projection, readout, model.activation};
 }
 
-Exit read_exit(const TensorFile& file, std::size_t index, const json& entry, std::size_t classes,
-               Activation activation) {
+Exit read_exit(const TensorFile& file, std::size_t index, const json& entry, const Model& model) {
   const std::string prefix = "exit" + std::to_string(index + 1) + ".";
   std::vector<std::size_t> shape;
   std::size_t size = 1;
@@ -94,7 +120,7 @@ Exit read_exit(const TensorFile& file, std::size_t index, const json& entry, std
           shape,
           size,
           entry.at("macs").get<std::uint64_t>(),
-          read_head(file, prefix, entry.at("head"), classes, activation),
+          read_head(file, prefix, entry.at("head"), model),
           {}};
 }
 
@@ -138,9 +164,13 @@ Model read_model(const TensorFile& file) {
   model.front_end = read_front_end(manifest.at("front_end"));
   model.tiling = read_tiling(manifest.at("tiling"));
 
-  const Activation activation = read_activation(manifest.at("activation"));
+  model.has_background = manifest.value("background", true);
+  model.activation = parse_choice<Activation, 2>("activation", text_field(manifest, "activation"),
+                                                 {"softmax", "sigmoid"});
+  require(model.activation == Activation::kSigmoid || model.classes() > 1,
+          "softmax needs two classes or more");
   for (const json& entry : list_field(manifest, "exits", 1, kMostExits)) {
-    model.exits.push_back(read_exit(file, model.exits.size(), entry, model.classes(), activation));
+    model.exits.push_back(read_exit(file, model.exits.size(), entry, model));
   }
   require(model.exits[0].input_size == model.front_end.bands * model.tiling.frames,
           "the first stage's input must be one tile");
@@ -151,7 +181,7 @@ Model read_model(const TensorFile& file) {
   for (std::size_t i = 0; i < early_exits; ++i) {
     model.exits[i].triggers = read_triggers(triggers[i], model.classes());
   }
-  model.default_trigger = parse_trigger(calibration.at("default_trigger").get<std::string>());
+  model.default_trigger = parse_trigger(text_field(calibration, "default_trigger"));
   model.decoder = read_decoder(calibration.at("decoder"), model.labels.size());
   return model;
 }

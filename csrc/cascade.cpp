@@ -16,14 +16,15 @@ Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner
       policy_(policy),
       max_queued_(max_queued),
       slots_(max_queued + model.tiling.context - 1) {
-  const std::size_t exits = model.exits.size();
+  const std::size_t exits = model.exits.size(), steps = model.tiling.steps;
   require(policy.forced_exit.value_or(0) < exits, "exit must be 1 to " + std::to_string(exits));
   require(max_queued >= 1 && max_queued <= 256, "the batch size must be 1 to 256");
 
   std::size_t largest_input = 0, widest = 0, scratch = 0;
   for (const Exit& exit : model.exits) {
     inputs_.emplace_back(slots_ * exit.input_size);
-    features_.emplace_back(slots_ * exit.head.feature_width);
+    features_.emplace_back(slots_ * steps * exit.head.feature_width);
+    widest_embedding_ = std::max(widest_embedding_, exit.head.dimension);
     largest_input = std::max(largest_input, exit.input_size);
     widest = std::max(widest, exit.head.feature_width);
     scratch = std::max(scratch, exit.head.scratch_size());
@@ -31,13 +32,14 @@ Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner
   stages_done_.resize(slots_);
   batch_input_.resize(slots_ * largest_input);
   batch_activations_.resize(slots_ * largest_input);
-  batch_features_.resize(slots_ * widest);
+  batch_features_.resize(slots_ * steps * widest);
   head_scratch_.resize(scratch);
-  scores_.resize(max_queued * model.classes());
+  scores_.resize(max_queued * steps * model.classes());
+  embeddings_.resize(max_queued * steps * widest_embedding_);
   batch_slots_.reserve(slots_);
   undecided_.reserve(max_queued);
   context_features_.resize(model.tiling.context);
-  answers_.reserve(max_queued);
+  answers_.reserve(max_queued * steps);
   counts_.stage_tiles = counts_.head_runs = counts_.answers = std::vector<std::uint64_t>(exits);
 }
 
@@ -45,8 +47,12 @@ float* Cascade::input_of(std::size_t stage, std::size_t slot) {
   return inputs_[stage].data() + slot * model_.exits[stage].input_size;
 }
 
+std::size_t Cascade::features_size(std::size_t stage) const {
+  return model_.tiling.steps * model_.exits[stage].head.feature_width;
+}
+
 float* Cascade::features_of(std::size_t stage, std::size_t slot) {
-  return features_[stage].data() + slot * model_.exits[stage].head.feature_width;
+  return features_[stage].data() + slot * features_size(stage);
 }
 
 float* Cascade::queue_tile() {
@@ -71,7 +77,7 @@ Cascade::TileRange Cascade::context_of(std::size_t queued) const {
 
 const std::vector<Answer>& Cascade::answer_queued() {
   const auto queued = static_cast<std::size_t>(hops_ - answered_);
-  answers_.resize(queued);
+  answers_.resize(queued * model_.tiling.steps);
   undecided_.resize(queued);
   std::iota(undecided_.begin(), undecided_.end(), std::size_t{0});
   for (std::size_t exit = 0; !undecided_.empty(); ++exit) {
@@ -103,7 +109,7 @@ void Cascade::catch_up(std::size_t stage) {
                batch_features_.data()});
   counts_.stage_tiles[stage] += batch_slots_.size();
 
-  const std::size_t width = exit.head.feature_width;
+  const std::size_t width = features_size(stage);
   for (std::size_t row = 0; row < batch_slots_.size(); ++row) {
     const std::size_t slot = batch_slots_[row];
     stages_done_[slot] = stage + 1;  // only now, in case the runner threw
@@ -114,27 +120,34 @@ void Cascade::catch_up(std::size_t stage) {
   }
 }
 
-void Cascade::judge_undecided(std::size_t index) {
-  const Exit& exit = model_.exits[index];
-  const bool must_answer = policy_.forced_exit || index + 1 == model_.exits.size();
+void Cascade::judge_undecided(std::size_t exit) {
   std::size_t still_undecided = 0;
   for (const std::size_t queued : undecided_) {
-    const TileRange context = context_of(queued);
-    std::size_t tiles = 0;
-    for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
-      context_features_[tiles++] = features_of(index, tile % slots_);
-    }
-    const Verdict verdict =
-        exit.head.judge(kernels_, context_features_.data(), tiles, head_scratch_.data(),
-                        scores_.data() + queued * model_.classes());
-    ++counts_.head_runs[index];
-    if (must_answer || exit.triggers.accepts(policy_.trigger, verdict)) {
-      answers_[queued] = {index, verdict};
-    } else {
-      undecided_[still_undecided++] = queued;
-    }
+    if (!judge(exit, queued)) undecided_[still_undecided++] = queued;
   }
   undecided_.resize(still_undecided);
+}
+
+// Whether the hop leaves at this exit, which it does only if every step may.
+bool Cascade::judge(std::size_t index, std::size_t queued) {
+  const Exit& exit = model_.exits[index];
+  const bool must_answer = policy_.forced_exit || index + 1 == model_.exits.size();
+  const TileRange context = context_of(queued);
+  for (std::size_t step = 0; step < model_.tiling.steps; ++step) {
+    std::size_t tiles = 0;
+    for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
+      context_features_[tiles++] =
+          features_of(index, tile % slots_) + step * exit.head.feature_width;
+    }
+    const std::size_t row = queued * model_.tiling.steps + step;
+    const Verdict verdict = exit.head.judge(
+        kernels_, context_features_.data(), tiles, head_scratch_.data(),
+        embeddings_.data() + row * widest_embedding_, scores_.data() + row * model_.classes());
+    ++counts_.head_runs[index];
+    if (!must_answer && !exit.triggers.accepts(policy_.trigger, verdict)) return false;
+    answers_[row] = {index, verdict};
+  }
+  return true;
 }
 
 double Cascade::macs_saved() const {

@@ -35,6 +35,7 @@ struct ExitPolicy {
   std::optional<std::size_t> forced_exit;  // from 0
 };
 
+// A hop has one for each step, all from the same exit.
 struct Answer {
   std::size_t exit;
   Verdict verdict;
@@ -58,7 +59,7 @@ class Cascade {
   bool queue_drain();
   bool is_full() const { return hops_ - answered_ == max_queued_; }
 
-  // Answers the queued hops, in order. The result is valid until the next call.
+  // Answers the steps of the queued hops, in order. The result is valid until the next call.
   const std::vector<Answer>& answer_queued();
   void reset() { tiles_ = hops_ = answered_ = 0; }
 
@@ -74,20 +75,23 @@ class Cascade {
   TileRange context_of(std::size_t queued) const;
   void catch_up(std::size_t stage);
   void judge_undecided(std::size_t exit);
+  bool judge(std::size_t exit, std::size_t queued);
   float* input_of(std::size_t stage, std::size_t slot);
+  std::size_t features_size(std::size_t stage) const;
   float* features_of(std::size_t stage, std::size_t slot);
 
   const Model& model_;
   const Kernels& kernels_;
   StageRunner& runner_;
   ExitPolicy policy_;
-  std::size_t max_queued_, slots_;
+  std::size_t max_queued_, slots_, widest_embedding_ = 0;
 
   // The tile cache: rings in which tile t has slot t % slots_.
   std::vector<std::vector<float>> inputs_, features_;  // by stage
   std::vector<std::size_t> stages_done_;
 
-  std::vector<float> batch_input_, batch_activations_, batch_features_, head_scratch_, scores_;
+  std::vector<float> batch_input_, batch_activations_, batch_features_, head_scratch_;
+  std::vector<float> scores_, embeddings_;  // a row for each answer
   std::vector<std::size_t> batch_slots_, undecided_;
   std::vector<const float*> context_features_;
   std::vector<Answer> answers_;

@@ -2,7 +2,8 @@
 //
 // A hop supports a label if it scores at least `hold` times the label's threshold. A stretch of
 // supporting hops becomes an event once the mean of the last `smoothing` hops reaches the
-// threshold, and ends when `patience` hops in a row give no support.
+// threshold, and ends when `patience` hops in a row give no support. Where a tile has several
+// steps, each counts as a hop and as a tile here.
 #pragma once
 
 #include <cstddef>

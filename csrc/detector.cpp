@@ -5,9 +5,8 @@
 namespace hypee {
 
 TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) {
-  const std::uint64_t hop = model.tiling.hop * model.front_end.frame_hop;
-  const std::uint64_t length = model.tiling.frames * model.front_end.frame_hop;
-  const std::uint64_t end = std::min(event.last_tile * hop + length, samples);
+  const double hop = model.step_hop(), length = model.step_length();
+  const double end = std::min(event.last_tile * hop + length, static_cast<double>(samples));
   const auto rate = static_cast<double>(model.front_end.sample_rate);
   // A stream's last tile ends with the stream, and so may start early.
   return {std::min(event.first_tile * hop, end - std::min(end, length)) / rate, end / rate};
@@ -15,7 +14,8 @@ TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) 
 
 Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runner,
                    ExitPolicy policy, std::size_t batch_size)
-    : tiler_(model.front_end, model.tiling, kernels),
+    : model_(model),
+      tiler_(model.front_end, model.tiling, kernels),
       cascade_(model, kernels, runner, policy, batch_size),
       decoder_(model.decoder, model.tiling.context) {}
 
@@ -45,11 +45,14 @@ void Detector::reset() {
   tiler_.reset();
   cascade_.reset();
   decoder_.reset();
-  samples_heard_ = 0;
+  samples_heard_ = steps_answered_ = 0;
 }
 
 void Detector::answer_queued(Listener& listener) {
   for (const Answer& answer : cascade_.answer_queued()) {
+    // The steps of a last tile can lie past the end of the stream.
+    const double start = steps_answered_++ * model_.step_hop();
+    if (model_.tiling.steps > 1 && start >= static_cast<double>(samples_heard_)) continue;
     listener.on_answer(answer);
     decoder_.push(answer.verdict.scores, answer.exit, listener);
   }

@@ -50,10 +50,11 @@ class Detector {
  private:
   void answer_queued(Listener& listener);
 
+  const Model& model_;
   Tiler tiler_;
   Cascade cascade_;
   Decoder decoder_;
-  std::uint64_t samples_heard_ = 0;
+  std::uint64_t samples_heard_ = 0, steps_answered_ = 0;
 };
 
 }  // namespace hypee

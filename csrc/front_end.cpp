@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "choice.h"
 #include "require.h"
 
 namespace hypee {
@@ -13,6 +14,18 @@ constexpr double kTwoPi = 6.283185307179586;
 double mel(double hertz) { return 1127.0 * std::log1p(hertz / 700.0); }
 
 }  // namespace
+
+Window parse_window(std::string_view name) {
+  return parse_choice<Window, 3>("window", name, {"hann", "symmetric_hann", "povey"});
+}
+
+Framing parse_framing(std::string_view name) {
+  return parse_choice<Framing, 2>("framing", name, {"inside", "centred"});
+}
+
+FloorMode parse_floor_mode(std::string_view name) {
+  return parse_choice<FloorMode, 2>("floor_mode", name, {"add", "max"});
+}
 
 void FrontEndConfig::validate() const {
   require(sample_rate >= 1000 && sample_rate <= 384000, "sample_rate must be 1000 to 384000");
@@ -27,25 +40,45 @@ void FrontEndConfig::validate() const {
   require(floor >= 1e-30 && floor <= 1, "floor must be 1e-30 to 1");
   require(std::fabs(offset) <= 1e3 && std::fabs(scale) <= 1e3,
           "offset and scale must be within 1000 of 0");
+  require(pre_emphasis >= 0 && pre_emphasis <= 1, "pre_emphasis must be 0 to 1");
+  require(framing == Framing::kInside || frame_hop >= 2,
+          "centred frames need a frame_hop of 2 or more");
 }
 
 std::size_t FrontEndConfig::frames_in(std::size_t samples) const {
+  // Pre-emphasis leaves one sample fewer.
+  if (framing == Framing::kCentred) return samples < 2 ? 0 : 1 + (samples - 1) / frame_hop;
   return samples < window_size ? 0 : 1 + (samples - window_size) / frame_hop;
 }
 
 std::size_t FrontEndConfig::samples_in(std::size_t frames) const {
+  if (framing == Framing::kCentred) return frames * frame_hop;
   return frames == 0 ? 0 : window_size + (frames - 1) * frame_hop;
+}
+
+float FrontEndConfig::silence() const {
+  return static_cast<float>((std::log(floor) + offset) * scale);
 }
 
 FrontEnd::FrontEnd(const FrontEndConfig& config, const Kernels& kernels)
     : config_(config), kernels_(kernels) {
   config.validate();
-  for (std::size_t i = 0; i < config.window_size; ++i) {
-    window_.push_back(static_cast<float>(0.5 - 0.5 * std::cos(kTwoPi * i / config.window_size)));
-  }
+  build_window();
   build_fft_tables();
   build_mel_filters();
   scratch_.resize(mel_scratch_size(config.fft_size));
+  if (config.framing == Framing::kCentred) {
+    gathered_.resize(config.window_size + (kMaxLanes - 1) * config.frame_hop);
+  }
+}
+
+void FrontEnd::build_window() {
+  const std::size_t period = config_.window_size - (config_.window != Window::kHann);
+  for (std::size_t i = 0; i < config_.window_size; ++i) {
+    const double hann = 0.5 - 0.5 * std::cos(kTwoPi * i / period);
+    window_.push_back(
+        static_cast<float>(config_.window == Window::kPovey ? std::pow(hann, 0.85) : hann));
+  }
 }
 
 void FrontEnd::build_fft_tables() {
@@ -76,12 +109,29 @@ void FrontEnd::build_mel_filters() {
   }
 }
 
-void FrontEnd::compute(const float* samples, std::size_t frames, float* out,
+// The pre-emphasised signal under the next kMaxLanes frames.
+void FrontEnd::gather_centred(const float* samples, std::size_t count, std::size_t first_frame) {
+  const auto last = static_cast<std::ptrdiff_t>(count) - 2;
+  const auto emphasis = static_cast<float>(config_.pre_emphasis);
+  auto position = static_cast<std::ptrdiff_t>(first_frame * config_.frame_hop) -
+                  static_cast<std::ptrdiff_t>(config_.window_size / 2);
+  for (float& value : gathered_) {
+    std::ptrdiff_t i = position++;
+    if (i < 0 || i > last) i = last ? last - std::abs(std::abs(i) % (2 * last) - last) : 0;
+    value = samples[i + 1] - emphasis * samples[i];
+  }
+}
+
+void FrontEnd::compute(const float* samples, std::size_t count, float* out,
                        std::size_t out_stride) {
+  const bool is_inside = config_.framing == Framing::kInside;
   const MelPlan plan{config_.window_size,
                      config_.frame_hop,
                      config_.fft_size,
                      config_.bands,
+                     is_inside,
+                     is_inside ? static_cast<float>(config_.pre_emphasis) : 0,
+                     config_.floor_mode == FloorMode::kAdd,
                      static_cast<float>(config_.floor),
                      static_cast<float>(config_.offset),
                      static_cast<float>(config_.scale),
@@ -91,7 +141,13 @@ void FrontEnd::compute(const float* samples, std::size_t frames, float* out,
                      reversed_.data(),
                      filters_.data(),
                      filter_weights_.data()};
-  kernels_.log_mel(plan, samples, frames, out, out_stride, scratch_.data());
+  const std::size_t frames = config_.frames_in(count);
+  if (is_inside) return kernels_.log_mel(plan, samples, frames, out, out_stride, scratch_.data());
+  for (std::size_t first = 0; first < frames; first += kMaxLanes) {
+    gather_centred(samples, count, first);
+    kernels_.log_mel(plan, gathered_.data(), std::min(kMaxLanes, frames - first), out + first,
+                     out_stride, scratch_.data());
+  }
 }
 
 }  // namespace hypee

@@ -18,24 +18,34 @@ void sigmoid(float* logits, std::size_t classes) {
 
 }  // namespace
 
-std::size_t Head::macs() const {
-  return projection.size() + classifier.classes() * classifier.dimension();
+void Affine::apply(const Kernels& kernels, const float* x, float* y) const {
+  kernels.multiply(matrix.data(), bias.size(), matrix.size() / bias.size(), x, y);
+  for (std::size_t i = 0; i < bias.size(); ++i) y[i] += bias[i];
 }
 
 Verdict Head::judge(const Kernels& kernels, const float* const* features, std::size_t tiles,
-                    float* scratch, float* scores) const {
-  float *means = scratch, *maxima = means + feature_width, *point = maxima + feature_width;
+                    float* scratch, float* embedding, float* scores) const {
+  // The maxima follow the means, so what reads the means alone never reaches them.
+  float *means = scratch, *maxima = means + feature_width;
   std::fill_n(means, feature_width, 0.0f);
   std::copy_n(features[0], feature_width, maxima);
   for (std::size_t tile = 0; tile < tiles; ++tile) {
     kernels.pool(features[tile], feature_width, 1.0f / static_cast<float>(tiles), means, maxima);
   }
+  if (projection.bias.empty()) {
+    std::copy_n(means, dimension, embedding);
+  } else {
+    projection.apply(kernels, means, embedding);
+  }
 
-  const std::size_t dimension = classifier.dimension(), classes = classifier.classes();
-  kernels.multiply(projection.data(), dimension, 2 * feature_width, means, point);
-  for (std::size_t i = 0; i < dimension; ++i) point[i] = (point[i] + bias[i]) * tangent_scale;
-  lorentz::exp_map(point, dimension, classifier.curvature());
-  classifier.compute_logits(kernels, point, scores);
+  const auto* hyperbolic = std::get_if<LorentzReadout>(&readout);
+  if (hyperbolic) {
+    for (std::size_t i = 0; i < dimension; ++i) embedding[i] *= hyperbolic->tangent_scale;
+    lorentz::exp_map(embedding, dimension, hyperbolic->classifier.curvature());
+    hyperbolic->classifier.compute_logits(kernels, embedding, scores);
+  } else {
+    std::get_if<Affine>(&readout)->apply(kernels, embedding, scores);
+  }
 
   const auto top = static_cast<std::size_t>(std::max_element(scores, scores + classes) - scores);
   if (activation == Activation::kSoftmax) {
@@ -43,8 +53,10 @@ Verdict Head::judge(const Kernels& kernels, const float* const* features, std::s
   } else {
     sigmoid(scores, classes);
   }
-  const double norm = lorentz::norm(point, dimension);
-  return {scores, classes, top, norm, lorentz::radius(norm, classifier.curvature())};
+  const double norm = lorentz::norm(embedding, dimension);
+  const double radius =
+      hyperbolic ? lorentz::radius(norm, hyperbolic->classifier.curvature()) : norm;
+  return {scores, classes, top, activation, embedding, dimension, norm, radius};
 }
 
 }  // namespace hypee

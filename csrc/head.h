@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <variant>
 #include <vector>
 
 #include "lorentz.h"
@@ -11,27 +12,42 @@ namespace hypee {
 
 enum class Activation { kSoftmax, kSigmoid };
 
-// What one exit makes of one context.
+// What one exit makes of one step of a context.
 struct Verdict {
   const float* scores;
   std::size_t classes, top_class;
-  double norm, radius;
+  Activation activation;
+  const float* embedding;
+  std::size_t dimension;
+  double norm, radius;  // a linear head's space is flat, so there they are equal
+};
+
+struct Affine {
+  std::vector<float> matrix;  // [bias.size(), columns]
+  std::vector<float> bias;
+
+  void apply(const Kernels& kernels, const float* x, float* y) const;
+};
+
+struct LorentzReadout {
+  float tangent_scale;
+  lorentz::Classifier classifier;
 };
 
 struct Head {
-  std::size_t feature_width;
-  std::vector<float> projection;  // [dimension, 2 * feature_width]: the means, then the maxima
-  std::vector<float> bias;        // [dimension]
-  float tangent_scale;
-  lorentz::Classifier classifier;
+  std::size_t feature_width, dimension, classes;
+  // Over the means, or the means and then the maxima. If it is empty, those are the embedding.
+  Affine projection;
+  std::variant<LorentzReadout, Affine> readout;
   Activation activation;
 
-  std::size_t scratch_size() const { return 2 * feature_width + classifier.dimension(); }
-  std::size_t macs() const;
+  std::size_t scratch_size() const { return 2 * feature_width; }
+  std::size_t macs() const { return projection.matrix.size() + classes * dimension; }
 
-  // `features` points at each of the context's tiles. Writes one score per class.
+  // `features` points at this step in each of the context's tiles. Writes `dimension` floats to
+  // `embedding`, and one score per class.
   Verdict judge(const Kernels& kernels, const float* const* features, std::size_t tiles,
-                float* scratch, float* scores) const;
+                float* scratch, float* embedding, float* scores) const;
 };
 
 }  // namespace hypee

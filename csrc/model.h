@@ -29,17 +29,23 @@ struct Exit {
 
 struct Model {
   std::string manifest;  // JSON, for the fields that only tools read
-  // Classes are the labels in order, then background, which is never reported.
+  // Classes are the labels in order, then any background, which is never reported.
   std::vector<std::string> labels;
+  bool has_background;
+  Activation activation;
   FrontEndConfig front_end;
   Tiling tiling;
   std::vector<Exit> exits;
   Trigger default_trigger;
   DecoderConfig decoder;
 
-  std::size_t classes() const { return labels.size() + 1; }
-  double hop_seconds() const {
-    return static_cast<double>(tiling.hop * front_end.frame_hop) / front_end.sample_rate;
+  std::size_t classes() const { return labels.size() + has_background; }
+  // In samples: from one answer to the next, and the length of the newest audio that one covers.
+  double step_hop() const {
+    return static_cast<double>(tiling.hop * front_end.frame_hop) / tiling.steps;
+  }
+  double step_length() const {
+    return static_cast<double>(tiling.frames * front_end.frame_hop) / tiling.steps;
   }
 };
 

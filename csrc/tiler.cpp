@@ -1,7 +1,6 @@
 #include "tiler.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "samples.h"
 
@@ -30,16 +29,15 @@ bool Tiler::has_remainder() const {
 void Tiler::emit(float* tile) {
   const FrontEndConfig& config = front_end_.config();
   const float* start = samples_.data() + hop_size_;
-  std::size_t frames = config.frames_in(filled_);
-  if (has_emitted_) {
-    start -= (tiling_.frames - frames) * config.frame_hop;
-    frames = tiling_.frames;
-  } else if (frames < tiling_.frames) {
+  const std::size_t lacking = tiling_.frames - config.frames_in(filled_);
+  std::size_t reach = 0;
+  if (has_emitted_ && tiling_.steps == 1) {
+    reach = lacking * config.frame_hop;
+  } else if (lacking > 0) {
     // Padding the samples instead would turn a DC offset or a hum into a click.
-    const double silence = (std::log(config.floor) + config.offset) * config.scale;
-    std::fill_n(tile, config.bands * tiling_.frames, static_cast<float>(silence));
+    std::fill_n(tile, config.bands * tiling_.frames, config.silence());
   }
-  front_end_.compute(start, frames, tile, tiling_.frames);
+  front_end_.compute(start - reach, filled_ + reach, tile, tiling_.frames);
 
   std::copy(samples_.begin() + hop_size_, samples_.end(), samples_.begin());
   filled_ -= std::min(filled_, hop_size_);

@@ -12,6 +12,7 @@ struct Tiling {
   std::size_t frames;   // in a tile
   std::size_t hop;      // frames from one tile to the next
   std::size_t context;  // tiles that an exit pools
+  std::size_t steps;    // answers per tile; with several, tiles neither overlap nor pool
 };
 
 class Tiler {
@@ -25,7 +26,7 @@ class Tiler {
   bool has_remainder() const;
 
   // Writes the tile and moves on by a hop. A remainder reaches back for the frames that it lacks;
-  // in a stream shorter than one tile, they are silent.
+  // they are silent in a stream shorter than one tile, and where steps must keep their times.
   void emit(float* tile);
   void reset();
 

@@ -1,8 +1,9 @@
 #include "trigger.h"
 
+#include <algorithm>
 #include <cmath>
-#include <stdexcept>
-#include <string>
+
+#include "choice.h"
 
 namespace hypee {
 namespace {
@@ -16,12 +17,7 @@ double log_density(const Gaussian& gaussian, double x) {
 }  // namespace
 
 Trigger parse_trigger(std::string_view name) {
-  std::string names;
-  for (std::size_t i = 0; i < kTriggerNames.size(); ++i) {
-    if (name == kTriggerNames[i]) return static_cast<Trigger>(i);
-    names += (i ? ", " : "") + std::string(kTriggerNames[i]);
-  }
-  throw std::invalid_argument("unknown trigger '" + std::string(name) + "'; choose from " + names);
+  return parse_choice<Trigger>("trigger", name, kTriggerNames);
 }
 
 bool NormTest::passes(double norm) const {
@@ -39,12 +35,19 @@ bool TriggerCalibration::accepts(Trigger trigger, const Verdict& verdict) const 
     case Trigger::kGlobalNorm:
       return global_norm.passes(verdict.norm);
     case Trigger::kEntropy:
-      return normalized_entropy(verdict.scores, verdict.classes) < max_entropy;
+      return normalized_entropy(verdict.scores, verdict.classes, verdict.activation) < max_entropy;
   }
   return false;
 }
 
-double normalized_entropy(const float* scores, std::size_t classes) {
+double normalized_entropy(const float* scores, std::size_t classes, Activation activation) {
+  if (activation == Activation::kSigmoid) {
+    float doubt = 0;
+    for (std::size_t k = 0; k < classes; ++k)
+      doubt = std::max(doubt, std::min(scores[k], 1 - scores[k]));
+    const float yes_or_no[] = {doubt, 1 - doubt};
+    return normalized_entropy(yes_or_no, 2, Activation::kSoftmax);
+  }
   double total = 0, weighted_logs = 0;
   for (std::size_t k = 0; k < classes; ++k) {
     total += scores[k];

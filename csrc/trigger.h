@@ -37,7 +37,8 @@ struct TriggerCalibration {
   bool accepts(Trigger trigger, const Verdict& verdict) const;
 };
 
-// The entropy of the scores, as shares of their sum, from 0 (one class) to 1 (all alike).
-double normalized_entropy(const float* scores, std::size_t classes);
+// The entropy of softmax scores, from 0 (one class) to 1 (all alike). Sigmoid scores are separate
+// decisions, so there it is the entropy of the least sure one.
+double normalized_entropy(const float* scores, std::size_t classes, Activation activation);
 
 }  // namespace hypee

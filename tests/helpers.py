@@ -1,12 +1,15 @@
 import subprocess
 import sysconfig
+from importlib import import_module
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+import soundfile
 
 from hypee import _core
-from hypee.export.container import pack, unpack
+from hypee.container import pack, unpack
 from hypee.model import DEFAULT_MODEL
 
 EXAMPLE = Path(__file__).parent.parent / "examples/mic.wav"
@@ -22,6 +25,12 @@ def command_path(name):
 def run_command(name, *arguments, **options):
     command = [command_path(name), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def run_here(command, *arguments):
+    """Runs train or export in this process, which spares importing PyTorch again."""
+    with mock.patch("sys.argv", [f"hypee-{command}", *map(str, arguments)]):
+        import_module(f"hypee.training.commands.{command}").main()
 
 
 def assert_refused(result, *fragments):
@@ -93,10 +102,42 @@ def run_counted(bundle, tiles, chunk=HOP, **options):
     """Stream noise through a counting runner. Each hop gives (exit, scores, norm, radius)."""
     samples = np.random.default_rng(0).normal(0, 0.1, tiles * HOP + 240).astype("float32")
     runner, hops = CountingRunner(), []
-    detector = _core.Detector(
-        _core.Model(bundle), runner, on_hop=lambda *hop: hops.append(hop), **options
-    )
+
+    def keep(exit, scores, embedding, norm, radius):
+        hops.append((exit, scores, norm, radius))
+
+    detector = _core.Detector(_core.Model(bundle), runner, on_hop=keep, **options)
     for start in range(0, len(samples), chunk):
         detector.push(samples[start : start + chunk])
     detector.flush()
     return detector, runner, hops
+
+
+def synthesise(label, rng):
+    """A second or two of one of three sounds that take seconds to learn."""
+    time = np.arange(round(rng.uniform(1, 2) * RATE)) / RATE
+    if label == "whistle":
+        return 0.3 * np.sin(2 * np.pi * rng.uniform(1500, 2500) * time + 40 * np.sin(40 * time))
+    if label == "buzz":
+        return 0.2 * np.sign(np.sin(2 * np.pi * rng.uniform(300, 400) * time))
+    return 0.2 * rng.standard_normal(len(time)) * np.exp(-90 * (time % rng.uniform(0.08, 0.12)))
+
+
+def synthetic_recording(labels, rng, seconds=3):
+    """Each sound in its own stretch of faint noise, and its (start, end, label)."""
+    track, events = rng.normal(0, 1e-3, len(labels) * seconds * RATE), []
+    for index, label in enumerate(labels):
+        sound, start = (
+            synthesise(label, rng),
+            round((index * seconds + rng.uniform(0.2, 0.8)) * RATE),
+        )
+        track[start : start + len(sound)] += sound
+        events.append((start / RATE, (start + len(sound)) / RATE, label))
+    return track, events
+
+
+def write_labelled(path, track, events):
+    """With its labels beside it, as Audacity saves them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, track, RATE)
+    path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\t{label}\n" for a, b, label in events))

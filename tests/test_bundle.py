@@ -1,16 +1,20 @@
 import contextlib
 import copy
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import edited_bundle, run_counted
+from helpers import edited_bundle, run_counted, synthetic_recording
 
 import hypee
 from hypee import _core
-from hypee.calibration.traces import trace
-from hypee.export.container import pack, unpack
+from hypee.container import pack, unpack
+from hypee.export.bundle import build_bundle
+from hypee.hops import trace
 from hypee.model import DEFAULT_MODEL
+from hypee.training.checkpoint import load_checkpoint
+from hypee.training.loading import load_network
 
 
 def test_the_bundled_model(model):
@@ -27,7 +31,7 @@ def test_the_bundled_model(model):
         (lambda m, a: m["labels"].pop(), "exit1.(normals|offsets) must have the shape"),
         (lambda m, a: m["tiling"].update(context=-1), "context must be"),
         (lambda m, a: m["tiling"].update(frames=49), "first stage's input"),
-        (lambda m, a: m["tiling"].update(steps=3), "steps 3 is not supported"),
+        (lambda m, a: m["tiling"].update(steps=3), "several steps need a context of 1"),
         (lambda m, a: m["front_end"].update(fft_size=500), "power of two"),
         (lambda m, a: m["exits"][1].update(input_shape=[2**20] * 4), "input_shape"),
         (lambda m, a: m["exits"][0]["head"].update(kind="magic"), "magic"),
@@ -43,6 +47,19 @@ def test_the_bundled_model(model):
 def test_a_bundle_that_contradicts_itself_is_refused(mic, edit, cause):
     with pytest.raises(hypee.HypeeError, match=cause):
         hypee.detect(mic, 16_000, model=hypee.Model(edited_bundle(edit)), exit=3)
+
+
+def test_released_formats_still_open():
+    released, rng = Path(__file__).parent / "released", np.random.default_rng(0)
+    track, _ = synthetic_recording(["whistle", "rattle"], rng, seconds=6)
+    stored = [released / "bundle-1.hypee", released / "checkpoint-1.safetensors"]
+    assert [e.label for e in hypee.detect(track, 16_000, model=stored[0])] == ["whistle", "rattle"]
+    expected = trace(hypee.Model(stored[0]), track, exit=2).scores
+    for path in stored:
+        again = hypee.Model(build_bundle(load_network(path)))
+        np.testing.assert_allclose(trace(again, track).scores, expected, atol=1e-4)
+    run = load_checkpoint(stored[1])
+    assert (run.step, len(run.optimizer_state)) == (150, len(list(run.network.parameters())))
 
 
 def test_any_damage_is_noticed():

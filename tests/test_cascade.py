@@ -104,4 +104,4 @@ def test_an_interrupted_stage_loses_nothing(bundle, failing_call):
     detector.flush()
     _, undisturbed, expected = run_counted(bundle, 12)
     assert runner.seen == undisturbed.seen
-    assert [hop[2:] for hop in hops] == [hop[2:] for hop in expected]
+    assert [hop[3:] for hop in hops] == [hop[2:] for hop in expected]

@@ -7,8 +7,8 @@ from helpers import HOP, assert_refused, run_command
 from numpy.testing import assert_allclose
 
 import hypee
-from hypee.calibration.traces import trace
 from hypee.export.bundle import build_bundle
+from hypee.hops import trace
 from hypee.model import DEFAULT_MODEL
 from hypee.training.loading import load_network
 from hypee.training.network import Network
@@ -23,7 +23,7 @@ def network():
 def small_network():
     torch.manual_seed(0)
     shape = NetworkShape(exits=(1, 2), feature_width=13, dimension=5, curvature=0.5)
-    return Network(Recipe(sources=(), network=shape), ["a", "b"])
+    return Network(Recipe(network=shape), ["a", "b"])
 
 
 def test_scores_agree_with_pytorch(model, network, mic):

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 
 import hypee
-from hypee.calibration.traces import trace
+from hypee.hops import trace
 from hypee.training.recipe import FrontEnd
 
 DEFAULT = FrontEnd()

@@ -1,19 +1,17 @@
 """hypee-train and hypee-export, on two synthetic sounds that take seconds to learn."""
 
 import shutil
-import sys
 
 import numpy as np
 import pytest
 import soundfile
 import torch
-from helpers import RATE, assert_refused, assert_same_events, run_command
+from helpers import RATE, assert_refused, assert_same_events, run_command, run_here, synthesise
 
 import hypee
-from hypee.training import trainer
+from hypee.training import job, trainer
 from hypee.training.checkpoint import load_checkpoint
-from hypee.training.commands import train as train_command
-from hypee.training.data.batches import Mixer
+from hypee.training.data.scenes import Mixer
 from hypee.training.loading import load_network
 
 RECIPE = """
@@ -27,13 +25,6 @@ calibration = { passes = 2 }
 folder = "sounds"
 role = "event"
 """
-
-
-def synthesise(label, rng):
-    time = np.arange(round(rng.uniform(1, 2) * RATE)) / RATE
-    if label == "whistle":
-        return 0.3 * np.sin(2 * np.pi * rng.uniform(1500, 2500) * time + 40 * np.sin(40 * time))
-    return 0.2 * rng.standard_normal(len(time)) * np.exp(-90 * (time % rng.uniform(0.08, 0.12)))
 
 
 @pytest.fixture(scope="module")
@@ -56,15 +47,8 @@ def arguments(data, out, *more):
     return [str(word) for word in (data, *places, "--init", "random", *more)]
 
 
-@pytest.fixture
-def train_here(monkeypatch):
-    """Runs the command in this process, which spares importing PyTorch again."""
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["hypee-train", *arguments(*words)])
-        train_command.main()
-
-    return run
+def train_here(*words):
+    run_here("train", *arguments(*words))
 
 
 @pytest.fixture(scope="module")
@@ -100,23 +84,21 @@ def test_a_checkpoint_exports_to_the_same_model(data, trained, unheard, tmp_path
 
 @pytest.fixture
 def no_export(monkeypatch):
-    monkeypatch.setattr(train_command, "calibrated_bundle", lambda *_: b"")
+    monkeypatch.setattr(job, "calibrated_bundle", lambda *_: b"")
 
 
 def weights(path):
     return torch.cat([t.flatten() for t in load_network(path).state_dict().values()])
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(
-    data, tmp_path, monkeypatch, train_here, no_export
-):
+def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypatch, no_export):
     train_here(data, tmp_path / "whole.hypee", "--steps", 6)
     train_here(data, tmp_path / "other.hypee", "--steps", 6, "--seed", 1)
 
-    def interrupted(mixer, step, batch=Mixer.batch):
+    def interrupted(mixer, step, *rest, batch=Mixer.batch):
         if step == 3:
             raise KeyboardInterrupt
-        return batch(mixer, step)
+        return batch(mixer, step, *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
@@ -134,7 +116,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(
     assert not torch.equal(whole, other)
 
 
-def test_training_continues_from_the_bundled_model(data, tmp_path, train_here, no_export):
+def test_training_continues_from_the_bundled_model(data, tmp_path, no_export):
     train_here(data, tmp_path / "my.hypee", "--steps", 1, "--init", hypee.model.DEFAULT_MODEL)
     tuned, bundled = load_network(tmp_path / "my.checkpoint"), load_network()
     assert tuned.labels == ["rattle", "whistle"]
@@ -160,7 +142,7 @@ def test_training_continues_from_the_bundled_model(data, tmp_path, train_here, n
         ("sounds/rattle3.wav", b"RIFF", b"JUNK", "rattle3.wav: cannot be read as audio"),
     ],
 )
-def test_bad_input_is_named_before_training(data, tmp_path, train_here, file, old, new, cause):
+def test_bad_input_is_named_before_training(data, tmp_path, file, old, new, cause):
     copy = shutil.copytree(data, tmp_path / "data")
     (copy / file).write_bytes((copy / file).read_bytes().replace(old, new))
     with pytest.raises(SystemExit, match=cause):
@@ -168,7 +150,7 @@ def test_bad_input_is_named_before_training(data, tmp_path, train_here, file, ol
     assert list(tmp_path.iterdir()) == [copy]
 
 
-def test_other_work_is_never_overwritten(data, trained, tmp_path, train_here):
+def test_other_work_is_never_overwritten(data, trained, tmp_path):
     checkpoint = trained.with_suffix(".checkpoint")
     before = trained.read_bytes(), checkpoint.read_bytes()
     with pytest.raises(SystemExit, match="pass --force"):
@@ -188,7 +170,7 @@ def test_other_work_is_never_overwritten(data, trained, tmp_path, train_here):
     ("damage", "cause"),
     [
         (lambda b: b[: len(b) // 2], "damaged"),
-        (lambda b: b.replace(b'"format_version":"1"', b'"format_version":"2"'), "is 2, but"),
+        (lambda b: b.replace(b'"format_version":"2"', b'"format_version":"3"'), "is 3, but"),
     ],
 )
 def test_a_bad_checkpoint_is_refused(trained, tmp_path, damage, cause):

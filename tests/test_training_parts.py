@@ -3,25 +3,13 @@ from collections import defaultdict
 
 import pytest
 import torch
-from numpy.testing import assert_allclose
-from safetensors.torch import load_file
 
 from hypee.export.interface import ExitOutput
 from hypee.training import lorentz
 from hypee.training.data.catalogue import event_labels, read_catalogue
 from hypee.training.loading import load_network
 from hypee.training.losses import hop_losses
-from hypee.training.mobilenet import load_imagenet_weights, mobilenet_layers
-from hypee.training.recipe import DEFAULT_RECIPE, Loss, Recipe, Source, read_recipe
-
-
-def test_imagenet_weights_give_the_publishers_activations(reference):
-    golden, layers = load_file(reference / "golden/timm_mnv3_io.safetensors"), mobilenet_layers()
-    load_imagenet_weights(layers)
-    mel = golden["mel"].reshape(-1, 1, *golden["mel"].shape[-2:])
-    with torch.no_grad():
-        for last in (7, 11, 16):
-            assert_allclose(layers.eval()[: last + 1](mel), golden[f"features.{last}"], atol=2e-3)
+from hypee.training.recipe import DEFAULT_RECIPE, Loss, NetworkShape, Recipe, Source, read_recipe
 
 
 def test_the_loss_and_its_switches():
@@ -31,7 +19,8 @@ def test_the_loss_and_its_switches():
 
     def loss(entailment, radius):
         weights = Loss(entailment=entailment, radius=radius, label_smoothing=0)
-        return hop_losses(outputs, torch.tensor([[[1.0, 0.0]]]), weights, 1.0).item()
+        recipe = Recipe(network=NetworkShape(exits=(1, 2)), loss=weights)
+        return hop_losses(outputs, torch.tensor([[[1.0, 0.0]]]), recipe).item()
 
     assert loss(0, 0) == pytest.approx(2 * math.log(2))
     outside_the_cone = math.pi - math.asin(0.2 / math.sinh(2))

@@ -35,7 +35,8 @@ struct HopReporter final : EventList {
     py::gil_scoped_acquire acquire;
     const Verdict& verdict = answer.verdict;
     (*on_hop)(answer.exit + 1, Floats(static_cast<py::ssize_t>(verdict.classes), verdict.scores),
-              verdict.norm, verdict.radius);
+              Floats(static_cast<py::ssize_t>(verdict.dimension), verdict.embedding), verdict.norm,
+              verdict.radius);
   }
 
   std::optional<py::function> on_hop;
@@ -59,7 +60,7 @@ class CallbackRunner final : public StageRunner {
       activations = view(model_.exits[call.stage + 1].input_shape, call.activations);
     }
     callback_(call.stage, view(exit.input_shape, call.input), activations,
-              view({1, exit.head.feature_width}, call.features));
+              view({model_.tiling.steps, exit.head.feature_width}, call.features));
   }
 
  private:

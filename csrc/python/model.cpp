@@ -12,11 +12,11 @@ Model read(const py::buffer& bundle) {
   return read_bundle({static_cast<const char*>(view.ptr), static_cast<std::size_t>(view.size)});
 }
 
-py::array_t<double> entropies(const Floats& scores) {
+py::array_t<double> entropies(const Model& model, const Floats& scores) {
   require(scores.ndim() == 2, "scores must be [hops, classes]");
   py::array_t<double> out(scores.shape(0));
   for (py::ssize_t hop = 0; hop < scores.shape(0); ++hop) {
-    out.mutable_at(hop) = normalized_entropy(scores.data(hop), length(scores, 1));
+    out.mutable_at(hop) = normalized_entropy(scores.data(hop), length(scores, 1), model.activation);
   }
   return out;
 }
@@ -27,9 +27,11 @@ void bind_model(py::module_& module) {
   using namespace py::literals;
   module.attr("FORMAT_VERSION") = kFormatVersion;
   module.attr("TRIGGERS") = py::tuple(py::cast(kTriggerNames));
-  module.def("entropies", &entropies, "scores"_a);
+  module.def("entropies", &entropies, "model"_a, "scores"_a);
 
   py::class_<Exit>(module, "Exit")
+      .def_readonly("stage_macs", &Exit::stage_macs)
+      .def_property_readonly("head_macs", [](const Exit& exit) { return exit.head.macs(); })
       .def_property_readonly("graph_offset", [](const Exit& exit) { return exit.graph.offset; })
       .def_property_readonly("graph_size", [](const Exit& exit) { return exit.graph.size; });
 
@@ -40,7 +42,16 @@ void bind_model(py::module_& module) {
       .def_readonly("front_end", &Model::front_end)
       .def_readonly("exits", &Model::exits)
       .def_property_readonly("context", [](const Model& model) { return model.tiling.context; })
-      .def_property_readonly("hop_seconds", &Model::hop_seconds);
+      .def_property_readonly("steps", [](const Model& model) { return model.tiling.steps; })
+      .def_property_readonly("classes", &Model::classes)
+      .def_property_readonly(
+          "is_softmax", [](const Model& model) { return model.activation == Activation::kSoftmax; })
+      .def_property_readonly(
+          "hop_seconds",
+          [](const Model& model) { return model.step_hop() / model.front_end.sample_rate; })
+      .def_property_readonly("step_seconds", [](const Model& model) {
+        return model.step_length() / model.front_end.sample_rate;
+      });
 }
 
 }  // namespace hypee::python

@@ -27,7 +27,7 @@ Floats log_mel(const FrontEndConfig& config, const Floats& signals) {
   {
     py::gil_scoped_release release;
     for (std::size_t i = 0; i < count; ++i) {
-      front_end.compute(signals.data() + i * samples, frames, out + i * config.bands * frames,
+      front_end.compute(signals.data() + i * samples, samples, out + i * config.bands * frames,
                         frames);
     }
   }
@@ -42,15 +42,32 @@ void bind_signal(py::module_& module) {
   module.def("to_mono", &to_mono, "samples"_a);
   py::class_<FrontEndConfig>(module, "FrontEnd")
       .def(py::init([](Size rate, Size window, Size hop, Size fft, Size bands, double low,
-                       double high, double floor, double offset, double scale) {
-             const FrontEndConfig config{rate, window, hop,   fft,    bands,
-                                         low,  high,   floor, offset, scale};
+                       double high, double floor, double offset, double scale, double pre_emphasis,
+                       std::string_view shape, std::string_view framing,
+                       std::string_view floor_mode) {
+             const FrontEndConfig config{rate,
+                                         window,
+                                         hop,
+                                         fft,
+                                         bands,
+                                         low,
+                                         high,
+                                         floor,
+                                         offset,
+                                         scale,
+                                         pre_emphasis,
+                                         parse_window(shape),
+                                         parse_framing(framing),
+                                         parse_floor_mode(floor_mode)};
              config.validate();
              return config;
            }),
            py::kw_only(), "sample_rate"_a, "window_size"_a, "frame_hop"_a, "fft_size"_a, "bands"_a,
-           "min_frequency"_a, "max_frequency"_a, "floor"_a, "offset"_a, "scale"_a)
+           "min_frequency"_a, "max_frequency"_a, "floor"_a, "offset"_a, "scale"_a, "pre_emphasis"_a,
+           "window"_a, "framing"_a, "floor_mode"_a)
       .def_readonly("sample_rate", &FrontEndConfig::sample_rate)
+      .def_property_readonly("silence", &FrontEndConfig::silence)
+      .def("frames_in", &FrontEndConfig::frames_in, "samples"_a)
       .def("samples_in", &FrontEndConfig::samples_in, "frames"_a)
       .def("log_mel", &log_mel, "signals"_a);
 }

@@ -31,13 +31,26 @@ void interleave(const MelPlan& plan, const float* samples, std::size_t frames, V
 }
 
 // Removing each frame's mean keeps a DC offset out of the low bands.
-void center_and_window(const MelPlan& plan, const Vector* signal, Complex<Vector>* z) {
+Vector frame_mean(const MelPlan& plan, const Vector* signal) {
   Vector even_sum(0.0f), odd_sum(0.0f);
   for (std::size_t i = 0; i < plan.window_size; i += 2) {
     even_sum += signal[i];
     odd_sum += signal[i + 1];
   }
-  const Vector mean = (even_sum + odd_sum) / Vector(static_cast<float>(plan.window_size));
+  return (even_sum + odd_sum) / Vector(static_cast<float>(plan.window_size));
+}
+
+void center_and_window(const MelPlan& plan, Vector* signal, Complex<Vector>* z) {
+  Vector mean = plan.removes_mean ? frame_mean(plan, signal) : Vector(0.0f);
+  if (plan.pre_emphasis != 0) {
+    Vector previous = signal[0] - mean;
+    for (std::size_t i = 0; i < plan.window_size; ++i) {
+      const Vector current = signal[i] - mean;
+      signal[i] = current - previous * Vector(plan.pre_emphasis);
+      previous = current;
+    }
+    mean = Vector(0.0f);
+  }
   std::size_t i = 0;
   for (; i < plan.window_size; i += 2) {
     z[i / 2] = {(signal[i] - mean) * Vector(plan.window[i]),
@@ -51,10 +64,11 @@ void write_bands(const MelPlan& plan, const Vector* powers, std::size_t frames, 
   const float* weight = plan.filter_weights;
   for (std::size_t band = 0; band < plan.bands; ++band, out += out_stride) {
     const MelFilter filter = plan.filters[band];
-    Vector energy(plan.floor);
+    Vector energy(plan.adds_floor ? plan.floor : 0.0f);
     for (std::size_t i = 0; i < filter.bin_count; ++i) {
       energy += powers[filter.first_bin + i] * Vector(*weight++);
     }
+    energy = xsimd::max(energy, Vector(plan.floor));
     const Vector level = (xsimd::log(energy) + Vector(plan.offset)) * Vector(plan.scale);
     if (frames >= L::count) {
       L::store(level, out);

@@ -18,6 +18,9 @@ struct MelFilter {
 // What the log-mel kernel reads. The tables belong to a FrontEnd.
 struct MelPlan {
   std::size_t window_size, frame_hop, fft_size, bands;
+  bool removes_mean;
+  float pre_emphasis;  // within each frame
+  bool adds_floor;     // or else takes it as the least power
   float floor, offset, scale;
   const float* window;            // [window_size]
   const float* cosines;           // [fft_size], of 2 pi k / fft_size

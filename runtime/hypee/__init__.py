@@ -8,5 +8,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 from hypee.detector import Detector, Event, Stats, detect
 from hypee.errors import HypeeError
 from hypee.model import Model
+from hypee.tagging import Tag, tag
 
-__all__ = ["Detector", "Event", "HypeeError", "Model", "Stats", "detect"]
+__all__ = ["Detector", "Event", "HypeeError", "Model", "Stats", "Tag", "detect", "tag"]

@@ -25,7 +25,7 @@ def radius(norm: float, curvature: float) -> float: ...
 def lorentz_logits(
     point: ArrayLike, normals: ArrayLike, offsets: ArrayLike, curvature: float
 ) -> Floats: ...
-def entropies(scores: ArrayLike) -> Doubles:
+def entropies(model: Model, scores: ArrayLike) -> Doubles:
     """What the entropy trigger tests, for each row of [hops, classes]."""
 
 def decode(
@@ -52,14 +52,27 @@ class FrontEnd:
         floor: float,
         offset: float,
         scale: float,
+        pre_emphasis: float,
+        window: str,
+        framing: str,
+        floor_mode: str,
     ) -> None: ...
     @property
     def sample_rate(self) -> int: ...
+    @property
+    def silence(self) -> float:
+        """What every band of a silent frame holds."""
+
+    def frames_in(self, samples: int) -> int: ...
     def samples_in(self, frames: int) -> int: ...
     def log_mel(self, signals: ArrayLike) -> Floats:
         """[signals, samples] to [signals, bands, frames]."""
 
 class Exit:
+    @property
+    def stage_macs(self) -> int: ...
+    @property
+    def head_macs(self) -> int: ...
     @property
     def graph_offset(self) -> int: ...
     @property
@@ -78,14 +91,25 @@ class Model:
     @property
     def context(self) -> int: ...
     @property
-    def hop_seconds(self) -> float: ...
+    def steps(self) -> int: ...
+    @property
+    def classes(self) -> int: ...
+    @property
+    def is_softmax(self) -> bool: ...
+    @property
+    def hop_seconds(self) -> float:
+        """From one answer to the next."""
+
+    @property
+    def step_seconds(self) -> float:
+        """The length of a tile, or of one of its steps."""
 
 class Detector:
     """Not for two threads at once.
 
     `run_stage(stage, inputs, activations, features)` must fill the last two arrays; the last stage
     gets no activations. The arrays are valid only while the detector lives.
-    `on_hop(exit, scores, norm, radius)` hears every answer.
+    `on_hop(exit, scores, embedding, norm, radius)` hears the answer to every step.
     """
 
     def __init__(
@@ -96,7 +120,7 @@ class Detector:
         trigger: str | None = None,
         exit: int | None = None,
         batch_size: int = ...,
-        on_hop: Callable[[int, Floats, float, float], None] | None = None,
+        on_hop: Callable[[int, Floats, Floats, float, float], None] | None = None,
     ) -> None: ...
     def push(self, samples: ArrayLike) -> None: ...
     def flush(self) -> None: ...

@@ -53,6 +53,11 @@ class AudioFile:
     def __exit__(self, *_: object) -> None:
         self._open_files.close()
 
+    @property
+    def seconds(self) -> float:
+        """By the header, which a streamed file leaves at its largest."""
+        return float(self._sound.frames / self.sample_rate)
+
     def blocks(self) -> Iterator[Floats]:
         """The samples, mixed to mono."""
         size, frames = BLOCK_SAMPLES // self._sound.channels, 0
@@ -87,9 +92,14 @@ class AudioFile:
         return rest > max(LARGEST_HARMLESS_REST, read // 10) and not is_metadata
 
 
-def read_mono(path: str | os.PathLike[str], rate: int) -> Floats:
-    """A whole file, at the given rate."""
+def read_blocks(path: str | os.PathLike[str], rate: int) -> Iterator[Floats]:
+    """A file as mono blocks at the given rate."""
     with AudioFile(path) as audio:
         converter = Converter(audio.sample_rate, rate)
-        pieces = [piece for block in audio.blocks() for piece in converter.convert(block)]
-    return np.concatenate([*pieces, converter.finish()])
+        for block in audio.blocks():
+            yield from converter.convert(block)
+    yield converter.finish()
+
+
+def read_mono(path: str | os.PathLike[str], rate: int) -> Floats:
+    return np.concatenate(list(read_blocks(path, rate)))

@@ -4,16 +4,22 @@ import os
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from hypee import _core
 from hypee.audio import AudioFile
 from hypee.errors import HypeeError
+from hypee.hops import HopListener
 from hypee.model import Model
 from hypee.samples import Converter, as_frames, check_rate, check_scale
 
 ModelSource = Model | str | os.PathLike[str] | None
+
+
+def as_model(source: ModelSource) -> Model:
+    return source if isinstance(source, Model) else Model(source)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,8 @@ class Detector:
 
     `model` is a .hypee file or a loaded Model; the default is the bundled one. `trigger` decides
     when a deeper stage runs: "radius", "class-norm", "global-norm" or "entropy"; the default is
-    the model's. `exit`, counted from 1, makes that exit answer every hop instead.
+    the model's. `exit`, counted from 1, makes that exit answer every hop instead. `on_hop` is
+    called with each answer, while the detector is busy.
     """
 
     def __init__(
@@ -50,15 +57,18 @@ class Detector:
         model: ModelSource = None,
         trigger: str | None = None,
         exit: int | None = None,
+        on_hop: HopListener | None = None,
     ) -> None:
         self.sample_rate = check_rate(sample_rate)
-        self.model = model if isinstance(model, Model) else Model(model)
+        self.model = as_model(model)
         if exit is not None and exit not in range(1, self.model.exit_count + 1):
             raise HypeeError(f"exit must be 1 to {self.model.exit_count}, not {exit!r}")
         exit = None if exit is None else int(exit)
         try:
             runner = self.model.new_runner()
-            self._core = _core.Detector(self.model.core, runner, trigger=trigger, exit=exit)
+            self._core = _core.Detector(
+                self.model.core, runner, trigger=trigger, exit=exit, on_hop=on_hop
+            )
         except ValueError as error:
             raise HypeeError(str(error)) from None
         self._converter = Converter(self.sample_rate, self.model.sample_rate)
@@ -134,15 +144,21 @@ def detect(
 
     Samples and options are as for Detector.
     """
+    return run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit)
+
+
+def run_through(
+    audio: str | os.PathLike[str] | ArrayLike, sample_rate: int | None, **options: Any
+) -> list[Event]:
+    """Play a whole recording to a new Detector with those options."""
     if isinstance(audio, str | os.PathLike):
         with AudioFile(audio) as file:
             if sample_rate not in (None, file.sample_rate):
                 raise HypeeError(f"{file.name}: its rate is {file.sample_rate}, not {sample_rate}")
-            detector = Detector(file.sample_rate, model=model, trigger=trigger, exit=exit)
-            return list(stream_file(file, detector))
+            return list(stream_file(file, Detector(file.sample_rate, **options)))
     if sample_rate is None:
         raise HypeeError("samples need their sample_rate")
     frames = as_frames(audio)
     check_scale(frames)
-    detector = Detector(sample_rate, model=model, trigger=trigger, exit=exit)
+    detector = Detector(sample_rate, **options)
     return detector.push(frames) + detector.flush()

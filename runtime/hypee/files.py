@@ -1,21 +1,21 @@
 """Writing a file so that it is whole or absent, never in between."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from hypee.errors import blaming
 
 
-def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """With `durable`, the content reaches the disk before the name does."""
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """The content reaches the disk before the name does."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with blaming(path):
         try:
             with partial.open("wb") as file:
-                file.write(content)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
+                file.writelines([content] if isinstance(content, bytes) else content)
+                file.flush()
+                os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -1,9 +1,10 @@
-"""Events as lines of text."""
+"""Events and tags as lines of text."""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from hypee.detector import Event
+from hypee.tagging import Tag
 
 
 def printable(text: str) -> str:
@@ -35,4 +36,17 @@ def json_lines(events: Iterable[Event]) -> Iterator[str]:
         yield json.dumps(vars(event) | times | {"score": round(event.score, 4)})
 
 
+def tag_table_lines(tags: list[Tag]) -> Iterator[str]:
+    if tags:
+        yield "score  exit  label"
+    for tag in tags:
+        yield f"{tag.score:5.2f}  {tag.exit:4}  {printable(tag.label)}"
+
+
+def tag_json_lines(tags: list[Tag]) -> Iterator[str]:
+    for tag in tags:
+        yield json.dumps(vars(tag) | {"score": round(tag.score, 4)})
+
+
 FORMATS = {"table": table_lines, "jsonl": json_lines}
+TAG_FORMATS = {"table": tag_table_lines, "jsonl": tag_json_lines}

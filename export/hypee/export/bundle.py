@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from hypee.calibration.fit import neutral_calibration
-from hypee.export.container import Arrays, pack, unpack
+from hypee.container import Arrays, pack
 from hypee.export.graphs import is_stored_as_half, stage_to_onnx
-from hypee.export.interface import EarlyExitNetwork, HeadWeights
+from hypee.export.interface import EarlyExitNetwork, HeadWeights, Lift
 from hypee.export.verify import verify
 from hypee.model import Model
 
@@ -29,19 +29,19 @@ def _round_as_stored(network: EarlyExitNetwork) -> None:
 def _run_counting_macs(stage: nn.Module, batch: Tensor) -> tuple[Tensor, int]:
     """The stage's first output, and its multiply-accumulates per tile."""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        output = stage(batch)[0]
+        output = stage(batch)[0].contiguous()
     return output, counter.get_total_flops() // 2 // len(batch)
 
 
 def _describe_head(head: HeadWeights) -> dict[str, Any]:
+    pooled = head.arrays.get("projection", head.arrays["normals"]).shape[1]
     return {
-        "kind": "lorentz",
-        "pooling": "mean_max",
-        "feature_width": head.projection.shape[1] // 2,
-        "dimension": head.projection.shape[0],
-        "tangent_scale": head.tangent_scale,
-        "curvature": head.curvature,
-    }
+        "kind": "lorentz" if head.lift else "linear",
+        "pooling": head.pooling,
+        "projected": "projection" in head.arrays,
+        "feature_width": pooled // (2 if head.pooling == "mean_max" else 1),
+        "dimension": head.arrays["normals"].shape[1],
+    } | (head.lift._asdict() if head.lift else {})
 
 
 def build_bundle(network: EarlyExitNetwork) -> bytes:
@@ -55,30 +55,25 @@ def build_bundle(network: EarlyExitNetwork) -> bytes:
     exits, arrays = [], Arrays()
     batch = torch.zeros(2, 1, manifest["front_end"]["bands"], manifest["tiling"]["frames"])
     for number, (stage, head) in enumerate(zip(network.stages, heads, strict=True), start=1):
-        graph = stage_to_onnx(stage, batch, is_last=number == len(heads))
+        graph = stage_to_onnx(stage, batch, number == len(heads), network.half_precision)
         arrays[f"exit{number}.graph"] = np.frombuffer(graph, np.uint8)
-        arrays |= {f"exit{number}.{name}": getattr(head, name) for name in HEAD_ARRAYS}
+        arrays |= {f"exit{number}.{name}": array for name, array in head.arrays.items()}
         shape = list(batch.shape[1:])
         batch, macs = _run_counting_macs(stage, batch)
         exits.append({"input_shape": shape, "macs": macs, "head": _describe_head(head)})
-    calibration = neutral_calibration(len(manifest["labels"]), len(exits))
+    calibration = neutral_calibration(manifest, len(exits))
     bundle = pack(manifest | {"exits": exits, "calibration": calibration}, arrays)
     model = Model(bundle)
-    verify(model, network, ROUNDING_TOLERANCE)
-    _round_as_stored(network)
+    if network.half_precision:
+        verify(model, network, ROUNDING_TOLERANCE)
+        _round_as_stored(network)
     verify(model, network, TOLERANCE)
     return bundle
 
 
-def with_calibration(bundle: bytes, calibration: dict[str, Any]) -> bytes:
-    manifest, arrays = unpack(bundle)
-    return pack(manifest | {"calibration": calibration}, arrays)
-
-
 def head_weights(manifest: dict[str, Any], arrays: Arrays, index: int) -> HeadWeights:
     """The head of exit `index`, from 0, of an unpacked bundle."""
-    entry = manifest["exits"][index]["head"]
-    tensors = {name: arrays[f"exit{index + 1}.{name}"] for name in HEAD_ARRAYS}
-    return HeadWeights(
-        **tensors, tangent_scale=entry["tangent_scale"], curvature=entry["curvature"]
-    )
+    entry, prefix = manifest["exits"][index]["head"], f"exit{index + 1}."
+    own = {name: arrays[prefix + name] for name in HEAD_ARRAYS if prefix + name in arrays}
+    lift = Lift(entry["tangent_scale"], entry["curvature"]) if entry["kind"] == "lorentz" else None
+    return HeadWeights(own, entry["pooling"], lift)

@@ -1,4 +1,4 @@
-"""One stage as one ONNX graph, with its large weights stored as float16."""
+"""One stage as one ONNX graph, whose large weights may be stored as float16."""
 
 import contextlib
 import io
@@ -56,7 +56,7 @@ def _strip_annotations(model: onnx.ModelProto) -> None:
         part.ClearField("doc_string")
 
 
-def stage_to_onnx(stage: nn.Module, example: Tensor, is_last: bool) -> bytes:
+def stage_to_onnx(stage: nn.Module, example: Tensor, is_last: bool, half_precision: bool) -> bytes:
     """`example` is a batch of at least two inputs. Weights keep their PyTorch names."""
     with _quiet():
         program = torch.onnx.export(
@@ -83,7 +83,8 @@ def stage_to_onnx(stage: nn.Module, example: Tensor, is_last: bool) -> bytes:
         )
         onnxscript.optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
-    _store_halves(model.graph, weight_names)
+    if half_precision:
+        _store_halves(model.graph, weight_names)
     _strip_annotations(model)
     graph: bytes = model.SerializeToString()
     return graph

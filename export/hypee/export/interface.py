@@ -8,13 +8,15 @@ from torch import Tensor, nn
 from hypee.arrays import Floats
 
 
-class HeadWeights(NamedTuple):
-    projection: Floats  # [dimension, 2 * feature_width]: the means, then the maxima
-    bias: Floats  # [dimension]
-    normals: Floats  # [classes, dimension]
-    offsets: Floats  # [classes]
+class Lift(NamedTuple):
     tangent_scale: float
     curvature: float
+
+
+class HeadWeights(NamedTuple):
+    arrays: dict[str, Floats]  # normals and offsets, and perhaps projection and bias
+    pooling: str  # "mean" or "mean_max"
+    lift: Lift | None = None  # None for a linear classifier
 
 
 class ExitOutput(NamedTuple):
@@ -23,6 +25,8 @@ class ExitOutput(NamedTuple):
 
 
 class EarlyExitNetwork(Protocol):
+    half_precision: bool  # whether the stages' weights may be stored as float16
+
     @property
     def stages(self) -> Iterable[nn.Module]:
         """Each maps a batch of tiles to (activations, features); the last to (features,)."""
@@ -32,7 +36,7 @@ class EarlyExitNetwork(Protocol):
     def head_weights(self) -> list[HeadWeights]: ...
 
     def describe(self) -> dict[str, Any]:
-        """The manifest's labels, activation, front_end and tiling, and anything else to keep."""
+        """The manifest's labels, background, activation, front_end and tiling, and any more."""
 
     def __call__(self, tiles: Tensor) -> list[ExitOutput]:
         """Every exit's answer to every hop, for tiles [streams, tiles, 1, bands, frames]."""

@@ -2,14 +2,15 @@
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hypee.arrays import Floats
-from hypee.calibration.traces import trace
 from hypee.errors import HypeeError
 from hypee.export.interface import EarlyExitNetwork
+from hypee.hops import trace
 from hypee.model import Model
 
-PROBE_TILES = 24
+PROBE_FRAMES, MOST_PROBE_TILES = 1_200, 24
 
 
 def probe_signal(length: int, rate: int) -> Floats:
@@ -27,11 +28,12 @@ def verify(model: Model, network: EarlyExitNetwork, tolerance: float) -> None:
     """Raise a HypeeError unless every exit's scores and norms agree, from samples onwards."""
     manifest, front_end = model.manifest, model.core.front_end
     frames, hop = manifest["tiling"]["frames"], manifest["tiling"]["hop"]
-    length = front_end.samples_in(frames + (PROBE_TILES - 1) * hop)
-    samples = probe_signal(length, model.sample_rate)
-    spectrogram = torch.from_numpy(front_end.log_mel(samples[None]))
+    tiles = min(max(2, PROBE_FRAMES // frames), MOST_PROBE_TILES)
+    samples = probe_signal(front_end.samples_in(frames + (tiles - 1) * hop), model.sample_rate)
+    windows = sliding_window_view(samples, front_end.samples_in(frames))
+    spectrograms = front_end.log_mel(windows[:: hop * manifest["front_end"]["frame_hop"]])
     with torch.no_grad():
-        outputs = network(spectrogram.unfold(2, frames, hop).permute(2, 0, 1, 3)[None])
+        outputs = network(torch.from_numpy(spectrograms)[None, :, None])
     for exit, (points, logits) in enumerate(outputs, start=1):
         scores = logits.softmax(-1) if manifest["activation"] == "softmax" else logits.sigmoid()
         heard = trace(model, samples, exit)

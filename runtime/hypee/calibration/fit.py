@@ -1,75 +1,122 @@
 """A manifest's `calibration` entry: every trigger's statistics and the decoder's settings."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hypee import _core
-from hypee.calibration.decoding import decoder_settings, fit_decoder, judge
+from hypee.arrays import Mask
+from hypee.calibration.costs import Costs
+from hypee.calibration.decoding import fit_decoder, plain_decoder, report_f1
 from hypee.calibration.norm_tests import fit_norm_tests
-from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, fit_thresholds
-from hypee.calibration.traces import Recording, observe
+from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, Search, Thresholds
+from hypee.calibration.truth import right_hops
+from hypee.errors import HypeeError
 from hypee.model import Model
+from hypee.observing import Observations
+
+TUNED_TRIGGERS = ("radius", "entropy")
+DEFAULT_LOSS = 0.02
 
 
-def neutral_calibration(labels: int, exits: int) -> dict[str, Any]:
+class Goal(NamedTuple):
+    # The share of hops that may be right at the last exit and wrong where they leave.
+    loss: float = DEFAULT_LOSS
+    budget: float | None = None  # instead: the share of the last exit's MACs that may be spent
+    trigger: str | None = None  # the default; without it, whichever meets the goal better
+
+
+def neutral_calibration(manifest: dict[str, Any], exits: int) -> dict[str, Any]:
     """Settings under which no hop leaves early."""
-    no_test = {"right": None, "wrong": None}
+    labels, tiling = len(manifest["labels"]), manifest["tiling"]
+    classes, no_test = labels + manifest["background"], {"right": None, "wrong": None}
     triggers = {
         "global_norm": no_test,
-        "class_norms": [no_test] * (labels + 1),
-        "min_radii": [UNREACHABLE] * (labels + 1),
+        "class_norms": [no_test] * classes,
+        "min_radii": [UNREACHABLE] * classes,
         "max_entropy": 0.0,
     }
     return {
         "default_trigger": "radius",
         "triggers": [triggers] * (exits - 1),
-        "decoder": decoder_settings(labels, threshold=0.5, smoothing=3),
+        "decoder": plain_decoder(labels, tiling["context"], tiling["steps"]),
     }
 
 
-def calibrate(model: Model, recordings: Iterable[Recording], loss: float) -> dict[str, Any]:
-    """The recordings must share no source with the training data.
-
-    `loss` is the share of hops that the last exit names rightly and an early exit may get wrong.
-    """
-    seen = observe(model, recordings)
-    classes = len(model.labels) + 1
-    by_radius = [
-        ExitRecord(trace.radii, trace.predicted, seen.is_right(trace)) for trace in seen.by_exit
-    ]
-    # The entropy trigger has one threshold per exit, as if there were one class.
-    by_entropy = [
-        record._replace(sureness=-_core.entropies(trace.scores), predicted=0 * record.predicted)
-        for record, trace in zip(by_radius, seen.by_exit, strict=True)
-    ]
-    radius, entropy = fit_thresholds(by_radius, classes, loss), fit_thresholds(by_entropy, 1, loss)
-    triggers = [
-        fit_norm_tests(trace.norms, trace.predicted, seen.is_right(trace), classes)
-        | {"min_radii": radii.tolist(), "max_entropy": -sureness.item()}
-        for trace, radii, sureness in zip(
-            seen.by_exit[:-1], radius.by_exit, entropy.by_exit, strict=True
+def _tune(
+    model: Model, seen: Observations, right: list[Mask], costs: Costs, goal: Goal, trigger: str
+) -> Thresholds:
+    # Entropy has one threshold per exit, and a hop with several steps has no one class.
+    is_by_class = trigger == "radius" and model.core.steps == 1
+    records, hops = [], len(costs.first_rows)
+    for trace, is_right, saving in zip(seen.by_exit[:-1], right, costs.savings, strict=False):
+        sureness = (
+            trace.radii if trigger == "radius" else -_core.entropies(model.core, trace.scores)
         )
+        lost = np.add.reduceat(right[-1] & ~is_right, costs.first_rows, dtype=float)
+        predicted = trace.predicted if is_by_class else np.zeros(hops, np.intp)
+        least_sure = np.minimum.reduceat(sureness, costs.first_rows)
+        records.append(ExitRecord(least_sure, predicted, lost / costs.rows_per_hop, saving))
+    search = Search(records, model.core.classes if is_by_class else 1, hops, model.core.context)
+    if goal.budget is None:
+        return search.within_loss(goal.loss)
+    if (least := costs(np.zeros(hops, np.intp))) > goal.budget:
+        raise HypeeError(f"the budget is too small: exit 1 alone takes {least:.3f} of the MACs")
+    return search.within_cost(costs, goal.budget)
+
+
+def calibrate(
+    model: Model, seen: Observations, goal: Goal, decoded: Collection[int]
+) -> dict[str, Any]:
+    """The recordings seen must share no source with the training data.
+
+    The labels in `decoded` get a new threshold, and the others keep theirs.
+    """
+    classes, costs = model.core.classes, Costs(model, seen)
+    # With sigmoid scores, the thresholds say which hops are right, so they must come first.
+    decoder = fit_decoder(
+        model, seen, seen.by_exit[-1].scores, () if model.core.is_softmax else decoded
+    )
+    right = right_hops(model, seen, decoder["thresholds"])
+    tuned = {name: _tune(model, seen, right, costs, goal, name) for name in TUNED_TRIGGERS}
+    triggers = [
+        fit_norm_tests(trace.norms, trace.predicted, right[i], classes)
+        | {
+            "min_radii": np.broadcast_to(tuned["radius"].by_exit[i], classes).tolist(),
+            "max_entropy": -tuned["entropy"].by_exit[i].item(),
+        }
+        for i, trace in enumerate(seen.by_exit[:-1])
     ]
 
-    # Both keep to the same loss, so the cheaper is the better.
-    costs = np.cumsum([entry["macs"] for entry in model.manifest["exits"]])
-    fitted = {"radius": radius, "entropy": entropy}
-    default = min(fitted, key=lambda name: costs[fitted[name].exits].sum())
-    exits = fitted[default].exits
+    def price(name: str) -> float:
+        return costs(tuned[name].exits) if goal.budget is None else tuned[name].loss
 
-    scores = np.stack([trace.scores for trace in seen.by_exit])
-    answered = scores[exits, np.arange(len(exits))]
-    decoder = fit_decoder(model, seen, answered)
+    default = goal.trigger or min(tuned, key=price)
+    chosen = tuned[default]
+    answered = seen.scores_at(np.repeat(chosen.exits, costs.rows_per_hop))
+    if model.core.is_softmax:
+        decoder = fit_decoder(model, seen, answered, decoded)
+    measured: dict[str, Any] = {
+        "hops": len(chosen.exits),
+        "loss": chosen.loss,
+        "macs_saved": max(0.0, 1 - costs(chosen.exits)),
+    }
+    if decoded:
+        measured["f1"] = report_f1(model, seen, answered, decoder)
+        measured["f1_by_exit"] = [report_f1(model, seen, t.scores, decoder) for t in seen.by_exit]
     return {
         "default_trigger": default,
         "triggers": triggers,
         "decoder": decoder,
-        "measured": {
-            "hops": len(answered),
-            "loss": fitted[default].loss,
-            "f1": judge(model, seen, answered, decoder).f1,
-            "f1_by_exit": [judge(model, seen, forced, decoder).f1 for forced in scores],
-        },
+        "measured": measured,
     }
+
+
+def summary(calibration: dict[str, Any]) -> str:
+    measured = calibration["measured"]
+    f1 = f"; F1 {measured['f1']:.3f}" if "f1" in measured else ""
+    return (
+        f"on {measured['hops']} calibration hops, the {calibration['default_trigger']} trigger "
+        f"saves {measured['macs_saved']:.0%} of the MACs and loses {measured['loss']:.1%}{f1}"
+    )

@@ -1,31 +1,33 @@
-"""Thresholds that let as many hops leave early as a stated loss allows.
+"""Thresholds that trade lost hops against saved work.
 
 A hop is lost if the last exit names it rightly and the exit that it leaves at does not. Given a
-price, in lost hops per hop that leaves, each threshold sits where leaving pays best. A search then
-finds the highest price that keeps the loss within its limit.
+price, in lost hops per whole network saved, each threshold sits where leaving pays best. A search
+then finds the price that just meets a limit on the loss or on the cost.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hypee.arrays import Doubles, Integers, Mask
+from hypee.arrays import Doubles, Integers
 
 # A class with this many hops gets the mean of its own threshold and the exit's.
 SHRINKAGE_HOPS = 100
-# Overlapping contexts make hops fail in runs, so a gain of a few hops may be chance.
-NOISE_HOPS = 8
-SEARCH_STEPS = 16
+# A gain of this many lost hops, for each hop of a context, may be chance: they fail in runs.
+NOISE_HOPS = 2
+SEARCH_STEPS, SEARCH_RANGE = 20, 8  # over the asinh of the price
 UNREACHABLE = 1e9
 
 
 class ExitRecord(NamedTuple):
-    """One exit on the calibration hops."""
+    """One early exit on the calibration hops."""
 
     sureness: Doubles  # a hop leaves if this reaches the threshold of its class
     predicted: Integers
-    is_right: Mask
+    losses: Doubles  # what share of each hop would be lost here
+    saving: float  # the share of the network that a hop skips by leaving here
 
 
 class Thresholds(NamedTuple):
@@ -34,44 +36,66 @@ class Thresholds(NamedTuple):
     loss: float
 
 
-def _best_cut(sureness: Doubles, gains: Doubles) -> float:
-    """The threshold above which the gains have the largest sum.
+class Search:
+    def __init__(
+        self, records: Sequence[ExitRecord], classes: int, hops: int, context: int
+    ) -> None:
+        self._records, self._classes, self._hops = records, classes, hops
+        self._noise = NOISE_HOPS * context
 
-    Cuts that do almost as well are averaged in: the best alone jumps about with the sample.
-    """
-    order = np.argsort(-sureness, kind="stable")
-    sums = np.cumsum(gains[order])
-    return float(np.average(sureness[order], weights=np.exp((sums - sums.max()) / NOISE_HOPS)))
+    def within_loss(self, loss: float) -> Thresholds:
+        return self._bisect(lambda found: found.loss <= loss, self._always(UNREACHABLE), 1)
 
+    def within_cost(self, cost_of: Callable[[Integers], float], budget: float) -> Thresholds:
+        return self._bisect(
+            lambda found: cost_of(found.exits) <= budget, self._always(-UNREACHABLE), -1
+        )
 
-def _class_cuts(record: ExitRecord, gains: Doubles, classes: int) -> Doubles:
-    cuts = np.full(classes, _best_cut(record.sureness, gains))
-    for index in np.unique(record.predicted):
-        own = record.predicted == index
-        trust = own.sum() / (own.sum() + SHRINKAGE_HOPS)
-        cuts[index] += trust * (_best_cut(record.sureness[own], gains[own]) - cuts[index])
-    return cuts
+    def _bisect(
+        self, fits: Callable[[Thresholds], bool], best: Thresholds, towards: int
+    ) -> Thresholds:
+        fitting, failing = -towards * float(SEARCH_RANGE), towards * float(SEARCH_RANGE)
+        for _ in range(SEARCH_STEPS):
+            middle = (fitting + failing) / 2
+            if fits(candidate := self._at_price(math.sinh(middle))):
+                best, fitting = candidate, middle
+            else:
+                failing = middle
+        return best
 
+    def _always(self, threshold: float) -> Thresholds:
+        return self._outcome([np.full(self._classes, threshold) for _ in self._records])
 
-def _at_price(records: Sequence[ExitRecord], classes: int, price: float) -> Thresholds:
-    *early, last = records
-    losses = np.array([last.is_right & ~record.is_right for record in records])
-    by_exit = [_class_cuts(record, price - losses[i], classes) for i, record in enumerate(early)]
-    leaves = [record.sureness >= by_exit[i][record.predicted] for i, record in enumerate(early)]
-    exits = np.argmax([*leaves, np.ones_like(last.is_right)], axis=0)
-    return Thresholds(by_exit, exits, float(losses[exits, np.arange(len(exits))].mean()))
+    def _outcome(self, by_exit: list[Doubles]) -> Thresholds:
+        leaves = [
+            r.sureness >= cuts[r.predicted] for r, cuts in zip(self._records, by_exit, strict=True)
+        ]
+        exits = np.argmax([*leaves, np.ones(self._hops, bool)], axis=0)
+        losses = np.array([*(record.losses for record in self._records), np.zeros(self._hops)])
+        return Thresholds(by_exit, exits, float(losses[exits, np.arange(self._hops)].mean()))
 
+    def _at_price(self, price: float) -> Thresholds:
+        """From the deepest exit back, as leaving must beat what a hop would get by going on."""
+        by_exit, going_on = list[Doubles](), np.zeros(self._hops)
+        for record in reversed(self._records):
+            leaving = price * record.saving - record.losses
+            by_exit.insert(0, self._class_cuts(record, leaving - going_on))
+            going_on = np.where(record.sureness >= by_exit[0][record.predicted], leaving, going_on)
+        return self._outcome(by_exit)
 
-def fit_thresholds(records: Sequence[ExitRecord], classes: int, loss: float) -> Thresholds:
-    """`loss` is the share of all hops that may be lost."""
-    early = len(records) - 1
-    never = [np.full(classes, UNREACHABLE)] * early
-    best, cheap, dear = Thresholds(never, np.full(len(records[0].is_right), early), 0), 1e-4, 1e2
-    for _ in range(SEARCH_STEPS):
-        price = (cheap * dear) ** 0.5
-        candidate = _at_price(records, classes, price)
-        if candidate.loss <= loss:
-            best, cheap = candidate, price
-        else:
-            dear = price
-    return best
+    def _class_cuts(self, record: ExitRecord, gains: Doubles) -> Doubles:
+        cuts = np.full(self._classes, self._best_cut(record.sureness, gains))
+        for index in np.unique(record.predicted):
+            own = record.predicted == index
+            trust = own.sum() / (own.sum() + SHRINKAGE_HOPS)
+            cuts[index] += trust * (self._best_cut(record.sureness[own], gains[own]) - cuts[index])
+        return cuts
+
+    def _best_cut(self, sureness: Doubles, gains: Doubles) -> float:
+        """The threshold above which the gains have the largest sum.
+
+        Cuts that do almost as well are averaged in: the best alone jumps about with the sample.
+        """
+        order = np.argsort(-sureness, kind="stable")
+        sums = np.cumsum(gains[order])
+        return float(np.average(sureness[order], weights=np.exp((sums - sums.max()) / self._noise)))

@@ -5,14 +5,22 @@ import json
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from hypee import _core
 from hypee.audio import AudioFile
+from hypee.commands.outputs import add_force_option, check_writable
 from hypee.commands.shell import Parser, run
 from hypee.detector import Detector, stream_file
-from hypee.report import FORMATS
+from hypee.errors import HypeeError
+from hypee.files import write_atomically
+from hypee.hops import HopListener, Recorder, all_of
+from hypee.model import Model
+from hypee.report import FORMATS, TAG_FORMATS
+from hypee.tagging import ClipScores
 
 
 @contextmanager
@@ -28,18 +36,45 @@ def _stderr_muted() -> Iterator[None]:
         os.close(nowhere)
 
 
+def _lines(
+    audio: AudioFile, detector: Detector, clip: ClipScores, options: argparse.Namespace
+) -> Iterator[str]:
+    events = stream_file(audio, detector)
+    if not options.tag:
+        return FORMATS[options.format](events)
+    deque(events, maxlen=0)
+    return TAG_FORMATS[options.format](clip.top(options.top))
+
+
 def _stream(options: argparse.Namespace) -> None:
+    if options.top < 1:
+        raise HypeeError(f"--top must be at least 1, not {options.top}")
+    if options.scores:
+        check_writable(options.scores, options.force)
     with _stderr_muted(), AudioFile(options.file) as audio:
+        model = Model(options.model)
+        clip, recorder = ClipScores(model), Recorder(model, with_embeddings=True)
+        listeners: list[HopListener] = [clip] * options.tag + [recorder] * bool(options.scores)
         detector = Detector(
-            audio.sample_rate, model=options.model, trigger=options.trigger, exit=options.exit
+            audio.sample_rate,
+            model=model,
+            trigger=options.trigger,
+            exit=options.exit,
+            on_hop=all_of(listeners),
         )
         began, is_silent = time.process_time(), True
-        for line in FORMATS[options.format](stream_file(audio, detector)):
+        for line in _lines(audio, detector, clip, options):
             print(line, flush=True)
             is_silent = False
         cpu_seconds = time.process_time() - began
+    seconds = detector.stats.audio_seconds
+    if options.scores:
+        write_atomically(options.scores, recorder.as_npz(seconds))
     if is_silent and options.format == "table":
-        print(f"no events in {detector.stats.audio_seconds:.1f} s of audio", file=sys.stderr)
+        print(
+            f"no {'labels' if options.tag else 'events'} in {seconds:.1f} s of audio",
+            file=sys.stderr,
+        )
     if options.stats:
         print(json.dumps(vars(detector.stats) | {"cpu_seconds": cpu_seconds}), file=sys.stderr)
 
@@ -52,5 +87,9 @@ def main() -> None:
     add("--model", metavar="PATH", help="a .hypee bundle (default: the bundled model)")
     add("--trigger", choices=_core.TRIGGERS, help="when to run deeper (default: the model's)")
     add("--exit", type=int, metavar="N", help="let exit N, from 1, answer every hop instead")
+    add("--tag", action="store_true", help="print the whole clip's top labels instead of events")
+    add("--top", type=int, default=5, metavar="N", help="how many --tag prints (default: 5)")
+    add("--scores", type=Path, metavar="PATH", help="save every hop's answer, as a NumPy .npz")
+    add_force_option(parser)
     add("--stats", action="store_true", help="end stderr with a JSON line of CPU time and savings")
     run(parser, _stream)

@@ -1,13 +1,14 @@
 """A run's state on disk, as safetensors: loading one runs no code."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
 import safetensors
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hypee.errors import HypeeError, blaming
 from hypee.files import write_atomically
@@ -15,7 +16,7 @@ from hypee.training.network import Network
 from hypee.training.optimizer import OptimizerState
 from hypee.training.recipe import parse_recipe
 
-FORMAT, FORMAT_VERSION = "hypee-checkpoint", 1
+FORMAT, FORMAT_VERSION = "hypee-checkpoint", 2
 
 
 class Checkpoint(NamedTuple):
@@ -38,7 +39,8 @@ def save_checkpoint(path: Path, run: Checkpoint) -> None:
         "labels": json.dumps(network.labels),
         "recipe": json.dumps(asdict(network.recipe)),
     }
-    dense = {name: tensor.contiguous() for name, tensor in tensors.items()}
+    # Copies, since safetensors refuses a weight that several layers share.
+    dense = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
     write_atomically(path, safetensors.torch.save(dense, metadata))
 
 
@@ -53,7 +55,8 @@ def read_metadata(path: Path) -> dict[str, str]:
         raise HypeeError(f"{path}: damaged, or no hypee checkpoint or bundle ({error})") from error
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
+def load_checkpoint(path: Path, custom: Iterable[nn.Module] | None = None) -> Checkpoint:
+    """`custom` is the layers of a backbone that hypee does not know."""
     metadata = read_metadata(path)
     if metadata.get("format") != FORMAT:
         raise HypeeError(f"{path}: not a hypee checkpoint")
@@ -64,7 +67,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
                 f"but this hypee reads up to version {FORMAT_VERSION}; upgrade hypee"
             )
         recipe = parse_recipe(json.loads(metadata["recipe"]), path)
-        network = Network(recipe, json.loads(metadata["labels"]))
+        network = Network(recipe, json.loads(metadata["labels"]), custom)
         weights: dict[str, Tensor] = {}
         optimizer_state: OptimizerState = {}
         for key, tensor in safetensors.torch.load(path.read_bytes()).items():

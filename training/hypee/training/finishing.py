@@ -1,24 +1,50 @@
-"""From a trained network to a calibrated bundle."""
+"""From a trained network to a calibrated bundle, and its results on held-out audio."""
 
 import sys
+from collections.abc import Iterator
 
 from tqdm import tqdm
 
-from hypee.calibration.fit import calibrate
-from hypee.export.bundle import build_bundle, with_calibration
+from hypee.calibration.fit import Goal, calibrate, summary
+from hypee.container import with_calibration
+from hypee.datasets.splits import CALIBRATION, TEST
+from hypee.evaluation import evaluate
+from hypee.export.bundle import build_bundle
 from hypee.model import Model
-from hypee.training.data.library import Library
-from hypee.training.data.soundscapes import soundscapes
+from hypee.observing import observe
+from hypee.scorecards import CLIP_COLUMNS, COST_COLUMNS, FRAME_COLUMNS, REPORT_COLUMNS, table
+from hypee.training.data.corpus import Corpus
 from hypee.training.network import Network
 
 
-def calibrated_bundle(network: Network, held_out: Library) -> bytes:
+def calibrated_bundle(network: Network, corpus: Corpus) -> bytes:
     print("exporting", file=sys.stderr)
-    bundle, recipe = build_bundle(network), network.recipe
-    recordings = soundscapes(held_out, recipe.calibration.passes, recipe.schedule.seed)
-    progress = tqdm(recordings, "calibrating", unit=" recordings", disable=None)
-    calibration = calibrate(Model(bundle), progress, recipe.calibration.loss)
-    measured = calibration["measured"]
-    by_exit = ", ".join(f"{f1:.3f}" for f1 in measured["f1_by_exit"])
-    print(f"F1 on calibration audio: {measured['f1']:.3f} (by exit: {by_exit})", file=sys.stderr)
+    bundle, settings = build_bundle(network), network.recipe.calibration
+    model = Model(bundle)
+    recordings = tqdm(
+        corpus.recordings(CALIBRATION, model), "calibrating", unit=" recordings", disable=None
+    )
+    seen = observe(model, recordings)
+    # Labels with no calibration clip share the threshold of those that have some.
+    decoded = range(len(model.labels) if any(seen.events) else 0)
+    calibration = calibrate(model, seen, Goal(settings.loss, trigger=settings.trigger), decoded)
+    print(summary(calibration), file=sys.stderr)
     return with_calibration(bundle, calibration)
+
+
+def held_out_lines(bundle: bytes, corpus: Corpus) -> Iterator[str]:
+    """The default settings' results on the test split, if the corpus offers one."""
+    if not corpus.has_test:
+        return
+    model = Model(bundle)
+    trigger = model.manifest["calibration"]["default_trigger"]
+    seen = observe(model, corpus.recordings(TEST, model), [trigger])
+    result = evaluate(model, seen, corpus.is_timed)[trigger]
+    if not result["labels"]:
+        yield from table({"held out": result}, COST_COLUMNS)
+        return
+    columns = REPORT_COLUMNS if corpus.is_timed else CLIP_COLUMNS
+    if model.core.steps > 1 and corpus.is_timed:
+        columns = FRAME_COLUMNS | columns
+    rows = {label: result["labels"].get(label, {}) for label in model.labels}
+    yield from table(rows | {"(all held out)": result}, columns)

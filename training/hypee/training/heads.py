@@ -1,34 +1,16 @@
-"""What turns a stage's activations into features, and a context's features into an answer."""
+"""What turns a context's features into an answer."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from hypee.export.interface import HeadWeights
+from hypee.export.interface import HeadWeights, Lift
 from hypee.training import lorentz
 
 # A logit is at most the radius times the length of a normal. The radius term keeps an unsure point
 # near the origin, so with normals of the usual length nothing can become sure, and learning crawls.
 NORMAL_GAIN = 20
-
-
-class TileFeatures(nn.Module):
-    """[tiles, channels, bands, frames] to [tiles, 1, width].
-
-    It projects channels and bands together, as the height of a sound in a spectrogram matters.
-    """
-
-    def __init__(self, channels: int, bands: int, width: int) -> None:
-        super().__init__()
-        self.projection = nn.Linear(channels * bands, width, bias=False)
-        self.norm = nn.BatchNorm1d(width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        columns = x.flatten(1, 2).transpose(1, 2)
-        features = self.norm(self.projection(columns).flatten(0, 1)).relu()
-        pooled: Tensor = features.unflatten(0, (-1, x.shape[3])).mean(1, keepdim=True)
-        return pooled
 
 
 def pool_hops(features: Tensor, context: int) -> Tensor:
@@ -41,42 +23,62 @@ def pool_hops(features: Tensor, context: int) -> Tensor:
     return torch.stack([torch.cat([tiles.mean(1), tiles.amax(1)], -1) for tiles in heard], 1)
 
 
-class LorentzHead(nn.Module):
-    def __init__(
-        self, width: int, dimension: int, classes: int, curvature: float, dropout: float
-    ) -> None:
+class LinearHead(nn.Module):
+    """With no dimension it classifies the features themselves, as a published head does."""
+
+    def __init__(self, width: int, dimension: int | None, classes: int, dropout: float) -> None:
         super().__init__()
-        bound = dimension**-0.5
-        self.curvature = curvature
+        bound = (dimension or width) ** -0.5
         self.dropout = nn.Dropout(dropout)
-        self.projection = nn.Linear(2 * width, dimension)
-        self.log_scale = nn.Parameter(torch.tensor(math.log(bound)))
-        self.normals = nn.Parameter(torch.empty(classes, dimension).uniform_(-bound, bound))
-        self.normals.data *= NORMAL_GAIN
+        self.projection = nn.Linear(width, dimension) if dimension else nn.Identity()
+        self.normals = nn.Parameter(
+            torch.empty(classes, dimension or width).uniform_(-bound, bound)
+        )
         self.offsets = nn.Parameter(torch.empty(classes).uniform_(-bound, bound))
+
+    def start_at(self, logit: float) -> None:
+        """Give every class about this logit, before training."""
+        self.offsets.data.fill_(logit)
+
+    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        """The embeddings and their logits."""
+        points = self.projection(self.dropout(pooled))
+        return points, nn.functional.linear(points, self.normals, self.offsets)
+
+    def export_weights(self, pooling: str) -> HeadWeights:
+        arrays: dict[str, Tensor] = {"normals": self.normals, "offsets": self.offsets}
+        if isinstance(self.projection, nn.Linear):
+            arrays |= {"projection": self.projection.weight, "bias": self.projection.bias}
+        return HeadWeights({name: t.numpy(force=True) for name, t in arrays.items()}, pooling)
+
+    def import_weights(self, weights: HeadWeights) -> None:
+        names = {"projection": "projection.weight", "bias": "projection.bias"}
+        state = {names.get(key, key): torch.tensor(array) for key, array in weights.arrays.items()}
+        if weights.lift:
+            state["log_scale"] = torch.tensor(math.log(weights.lift.tangent_scale))
+        self.load_state_dict(state)
+
+
+class LorentzHead(LinearHead):
+    def __init__(
+        self, width: int, dimension: int, classes: int, dropout: float, curvature: float
+    ) -> None:
+        super().__init__(width, dimension, classes, dropout)
+        self.curvature = curvature
+        self.log_scale = nn.Parameter(torch.tensor(math.log(dimension**-0.5)))
+        self.normals.data *= NORMAL_GAIN
+
+    def start_at(self, logit: float) -> None:
+        self.offsets.data = -logit / lorentz.norm(self.normals.data)
 
     def tangent_scale(self) -> Tensor:
         return self.log_scale.clamp(max=0).exp()
 
     def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        """The points on the hyperboloid, and their logits."""
         tangents = self.projection(self.dropout(pooled)) * self.tangent_scale()
         points = lorentz.exp_map(tangents, self.curvature)
         return points, lorentz.classifier_logits(points, self.normals, self.offsets, self.curvature)
 
-    def export_weights(self) -> HeadWeights:
-        tensors = (self.projection.weight, self.projection.bias, self.normals, self.offsets)
-        projection, bias, normals, offsets = (tensor.numpy(force=True) for tensor in tensors)
-        scale = self.tangent_scale().item()
-        return HeadWeights(projection, bias, normals, offsets, scale, self.curvature)
-
-    def import_weights(self, weights: HeadWeights) -> None:
-        self.load_state_dict(
-            {
-                "projection.weight": torch.tensor(weights.projection),
-                "projection.bias": torch.tensor(weights.bias),
-                "normals": torch.tensor(weights.normals),
-                "offsets": torch.tensor(weights.offsets),
-                "log_scale": torch.tensor(math.log(weights.tangent_scale)),
-            }
-        )
+    def export_weights(self, pooling: str) -> HeadWeights:
+        lift = Lift(self.tangent_scale().item(), self.curvature)
+        return super().export_weights(pooling)._replace(lift=lift)

@@ -1,20 +1,35 @@
-"""A backbone cut into stages, with a Lorentz head on each."""
+"""A backbone cut into stages, with a head on each."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from hypee.errors import HypeeError
 from hypee.export.interface import ExitOutput, HeadWeights
-from hypee.training.heads import LorentzHead, TileFeatures, pool_hops
-from hypee.training.mobilenet import mobilenet_layers
-from hypee.training.recipe import Recipe
+from hypee.training.backbones.beats import beats_layers
+from hypee.training.backbones.mobilenet import mobilenet_layers
+from hypee.training.features import Features, build_features
+from hypee.training.heads import LinearHead, LorentzHead, pool_hops
+from hypee.training.recipe import ExitShape, NetworkShape, Recipe
+
+
+def backbone_layers(shape: NetworkShape) -> nn.Sequential:
+    if shape.backbone == "custom":
+        raise HypeeError("a custom backbone can only be rebuilt by the script that defines it")
+    return (
+        beats_layers(shape.beats)
+        if shape.backbone == "beats"
+        else mobilenet_layers(shape.mobilenet)
+    )
 
 
 class Stage(nn.Module):
-    def __init__(self, layers: nn.Module, features: TileFeatures, is_last: bool) -> None:
+    def __init__(self, layers: nn.Sequential, features: Features, is_last: bool) -> None:
         super().__init__()
         self.layers = layers
         self.features = features
@@ -27,53 +42,93 @@ class Stage(nn.Module):
 
 
 class Network(nn.Module):
-    """Its classes are the labels in order, then background."""
+    """Its classes are the labels in order, then any background."""
 
-    def __init__(self, recipe: Recipe, labels: list[str], layers: nn.Sequential | None = None):
+    def __init__(
+        self, recipe: Recipe, labels: list[str], layers: Iterable[nn.Module] | None = None
+    ):
         super().__init__()
-        self.recipe, self.labels = recipe, labels
-        shape = recipe.network
-        backbone = list(mobilenet_layers() if layers is None else layers)
-        self.stages, self.heads = nn.ModuleList(), nn.ModuleList()
+        self.recipe, self.labels, shape = recipe, labels, recipe.network
+        self.half_precision = shape.half_precision
+        self.pooling = "mean_max" if recipe.task == "events" else "mean"
+        backbone = list(backbone_layers(shape) if layers is None else layers)
+        if shape.exits[-1] > len(backbone):
+            raise HypeeError(f"exits must be at most {len(backbone)}, the backbone's depth")
+        stages, heads = [], []
         probe = torch.zeros(1, 1, recipe.front_end.bands, recipe.tiling.frames)
-        for begin, end in pairwise((0, *shape.exits)):
+        for (begin, end), exit in zip(
+            pairwise((0, *shape.exits)), shape.exit_shapes(), strict=True
+        ):
             part = nn.Sequential(*backbone[begin:end])
-            with torch.no_grad():
-                probe = part.eval()(probe)
-            features = TileFeatures(probe.shape[1], probe.shape[2], shape.feature_width)
-            self.stages.append(Stage(part.train(), features, is_last=end == shape.exits[-1]))
-            self.heads.append(
-                LorentzHead(
-                    shape.feature_width,
-                    shape.dimension,
-                    len(labels) + 1,
-                    shape.curvature,
-                    shape.dropout,
-                )
-            )
+            try:
+                with torch.no_grad():
+                    probe = part.eval()(probe)
+            except RuntimeError as error:
+                raise HypeeError(
+                    f"the backbone cannot take a tile of this size: {error}"
+                ) from error
+            features = build_features(recipe, exit, probe.shape)
+            stages.append(Stage(part, features, is_last=end == shape.exits[-1]))
+            heads.append(self._new_head(exit, features.width))
+        # Typed as the lists that they behave like.
+        self.stages: list[Stage] = nn.ModuleList(stages)  # type: ignore[assignment]
+        self.heads: list[LinearHead] = nn.ModuleList(heads)  # type: ignore[assignment]
+        for frozen in self._frozen():
+            frozen.requires_grad_(False)
+        self.train()
 
-    def forward(self, tiles: Tensor) -> list[ExitOutput]:
+    def _new_head(self, exit: ExitShape, width: int) -> LinearHead:
+        shape, classes = self.recipe.network, len(self.labels) + self.recipe.has_background
+        width *= 1 + (self.pooling == "mean_max")
+        head = (
+            LinearHead(width, exit.dimension, classes, shape.dropout)
+            if exit.geometry == "euclidean"
+            else LorentzHead(
+                width, exit.dimension or width, classes, shape.dropout, shape.curvature
+            )
+        )
+        if not self.recipe.is_softmax:
+            head.start_at(-math.log(classes))  # most labels are absent most of the time
+        return head
+
+    def _frozen(self) -> list[nn.Module]:
+        layers: list[nn.Module] = [stage.layers for stage in self.stages]
+        if self.recipe.network.last:
+            return [*layers, self.stages[-1].features, self.heads[-1]]
+        return [] if self.recipe.schedule.backbone_rate else layers
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for frozen in self._frozen():
+            frozen.eval()
+        return self
+
+    def layers(self) -> list[nn.Module]:
+        return [layer for stage in self.stages for layer in stage.layers]
+
+    def forward(self, tiles: Tensor, last_only: bool = False) -> list[ExitOutput]:
         """Every exit's answer to every hop, for tiles [streams, tiles, 1, bands, frames]."""
         x, outputs = tiles.flatten(0, 1), []
         for stage, head in zip(self.stages, self.heads, strict=True):
-            results = stage(x)
-            x, features = results[0], results[-1].reshape(*tiles.shape[:2], -1)
-            outputs.append(ExitOutput(*head(pool_hops(features, self.recipe.tiling.context))))
+            x = stage.layers(x)
+            if stage.is_last or not last_only:
+                features = stage.features(x).reshape(len(tiles), -1, stage.features.width)
+                if self.pooling == "mean_max":
+                    features = pool_hops(features, self.recipe.tiling.context)
+                outputs.append(ExitOutput(*head(features)))
         return outputs
 
-    def lorentz_heads(self) -> list[LorentzHead]:
-        return [head for head in self.heads if isinstance(head, LorentzHead)]
-
     def head_weights(self) -> list[HeadWeights]:
-        return [head.export_weights() for head in self.lorentz_heads()]
+        return [head.export_weights(self.pooling) for head in self.heads]
 
     def describe(self) -> dict[str, Any]:
-        tiling = self.recipe.tiling
+        recipe = self.recipe
         return {
             "labels": self.labels,
-            "activation": "softmax",
-            "front_end": asdict(self.recipe.front_end),
-            "tiling": asdict(tiling) | {"hop": tiling.frames, "steps": 1},
-            "licences": self.recipe.licences,
-            "recipe": asdict(self.recipe),
+            "background": recipe.has_background,
+            "activation": "softmax" if recipe.is_softmax else "sigmoid",
+            "front_end": asdict(recipe.front_end),
+            "tiling": asdict(recipe.tiling) | {"hop": recipe.tiling.hop or recipe.tiling.frames},
+            "licences": recipe.licences,
+            "recipe": asdict(recipe),
         }

@@ -4,6 +4,7 @@ With the few steps that a CPU affords, Muon reaches a clearly lower loss than Ad
 """
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,33 +20,47 @@ OptimizerState = dict[str, dict[str, Tensor]]
 
 
 def _is_matrix(name: str, parameter: Tensor) -> bool:
-    """Depthwise filters mix no channels, and the normals' lengths are the logits' scale."""
-    return parameter.ndim > 1 and parameter.shape[1] > 1 and not name.endswith("normals")
+    """Depthwise filters and tables mix no channels, and normals' lengths are the logits' scale."""
+    return parameter.ndim > 1 and parameter.shape[1] > 1 and not name.endswith(("normals", "table"))
+
+
+def _groups(tensors: dict[str, Tensor], backbone_rate: float) -> list[dict[str, Any]]:
+    shares = {name: backbone_rate if ".layers." in name else 1.0 for name in tensors}
+    return [
+        {"params": [item for item in tensors.items() if shares[item[0]] == share], "share": share}
+        for share in sorted(set(shares.values()))
+    ]
 
 
 class Optimizer:
     def __init__(self, network: nn.Module, schedule: Schedule, state: OptimizerState) -> None:
         self._network, self._schedule = network, schedule
-        self._parameters = dict(network.named_parameters())
+        self._parameters = {name: p for name, p in network.named_parameters() if p.requires_grad}
         # Muon takes two axes only, so it works on views of the 1x1 convolutions.
         self._matrices = {
             name: parameter.detach().flatten(1)
             for name, parameter in self._parameters.items()
             if _is_matrix(name, parameter)
         }
-        others = {name: p for name, p in self._parameters.items() if name not in self._matrices}
+        others: dict[str, Tensor] = {
+            name: p for name, p in self._parameters.items() if name not in self._matrices
+        }
         self._muon: torch.optim.Optimizer = torch.optim.Muon(
-            list(self._matrices.items()),
+            _groups(self._matrices, schedule.backbone_rate),
             weight_decay=schedule.weight_decay,
             momentum=MOMENTUM,
             adjust_lr_fn="match_rms_adamw",
         )
-        self._adam = torch.optim.AdamW(list(others.items()), weight_decay=0, fused=True)
+        self._adam = torch.optim.AdamW(
+            _groups(others, schedule.backbone_rate), weight_decay=0, fused=True
+        )
         self._owners: list[tuple[torch.optim.Optimizer, str, Tensor]]
         self._owners = [(self._muon, name, tensor) for name, tensor in self._matrices.items()]
         self._owners += [(self._adam, name, tensor) for name, tensor in others.items()]
         for owner, name, tensor in self._owners:
-            owner.state[tensor] = {key: t.clone() for key, t in state.get(name, {}).items()}
+            owner.state[tensor] = {
+                key: t.to(tensor.device, copy=True) for key, t in state.get(name, {}).items()
+            }
 
     def state(self) -> OptimizerState:
         return {name: owner.state[tensor] for owner, name, tensor in self._owners}
@@ -54,8 +69,9 @@ class Optimizer:
         schedule = self._schedule
         warm_up = min(1.0, (step + 1) / (WARM_UP_SHARE * schedule.steps))
         factor = warm_up * (1 + math.cos(math.pi * step / schedule.steps)) / 2
-        self._muon.param_groups[0]["lr"] = factor * schedule.muon_rate
-        self._adam.param_groups[0]["lr"] = factor * schedule.adam_rate
+        for owner, rate in ((self._muon, schedule.muon_rate), (self._adam, schedule.adam_rate)):
+            for group in owner.param_groups:
+                group["lr"] = factor * rate * group["share"]
 
         self._network.zero_grad()
         torch.autograd.backward(loss)

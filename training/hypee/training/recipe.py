@@ -5,14 +5,20 @@ The defaults here are those of the bundled model; default_recipe.toml adds its d
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic.dataclasses import dataclass
 
 from hypee import _core
 from hypee.errors import HypeeError, blaming
-from hypee.training.mobilenet import LAYER_COUNT
 
 DEFAULT_RECIPE = Path(__file__).with_name("default_recipe.toml")
 
@@ -21,6 +27,14 @@ Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["event", "unlabelled", "background", "distant", "room"]
+Size = Annotated[int, Field(ge=1, le=8192)]
+Task = Literal["events", "tags", "multi-tags", "frames"]
+Geometry = Literal["lorentz", "euclidean"]
+Settings = dict[str, Any]  # part of a recipe, as nested tables
+
+TASKS = get_args(Task)
+MOBILENET_DEPTH = 17
+PART = "part"  # of a recipe, whose settings need not fit the defaults of the others
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
@@ -36,13 +50,18 @@ class FrontEnd:
     floor: float = 1e-6
     offset: float = 5.0
     scale: float = 0.25
+    pre_emphasis: float = 0.0
+    window: str = "hann"
+    framing: str = "inside"
+    floor_mode: str = "add"
 
     def build(self) -> _core.FrontEnd:
         return _core.FrontEnd(**vars(self))
 
     @model_validator(mode="after")
-    def _core_accepts_it(self) -> Self:
-        self.build()
+    def _core_accepts_it(self, info: ValidationInfo) -> Self:
+        if info.context != PART:
+            self.build()
         return self
 
 
@@ -50,6 +69,45 @@ class FrontEnd:
 class Tiling:
     frames: Annotated[int, Field(ge=1, le=4096)] = 48
     context: Annotated[int, Field(ge=1, le=64)] = 4
+    steps: Count = 1
+    hop: Count | None = None  # a clip model's tiles overlap if it is below `frames`
+
+
+@dataclass(frozen=True, config=STRICT)
+class MobileNetShape:
+    width: Annotated[float, Field(gt=0, le=8)] = 1.0
+    flavour: Literal["timm", "efficientat"] = "timm"  # BatchNorm's epsilon and the excitation gate
+    strides: Literal["image", "frame"] = "image"
+
+
+@dataclass(frozen=True, config=STRICT)
+class BeatsShape:
+    layers: Annotated[int, Field(ge=1, le=48)] = 12
+    width: Size = 768
+    hidden: Size = 3072
+    heads: Size = 12
+    patch: Size = 16
+    patch_width: Size = 512
+    position_taps: Size = 128
+    position_groups: Size = 16
+    buckets: Annotated[int, Field(ge=4, le=8192)] = 320
+    max_distance: Size = 800
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.width % self.heads or self.width % self.position_groups:
+            raise ValueError("width must be a multiple of heads and of position_groups")
+        if self.max_distance <= self.buckets // 4:
+            raise ValueError("max_distance must exceed a quarter of buckets")
+        return self
+
+
+@dataclass(frozen=True, config=STRICT)
+class ExitShape:
+    geometry: Geometry
+    features: Literal["projected", "mean", "hidden", "tokens"]
+    feature_width: Size
+    dimension: Size | None = None  # None: the features are the embedding
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -59,11 +117,39 @@ class NetworkShape:
     dimension: Annotated[int, Field(ge=2, le=8192)] = 64
     curvature: Annotated[float, Field(ge=0.1, le=10)] = 1.0
     dropout: Share = 0.1
+    geometry: Geometry = "lorentz"
+    features: Literal["projected", "mean"] = "projected"
+    backbone: Literal["mobilenet", "beats", "custom"] = "mobilenet"
+    mobilenet: MobileNetShape = Field(default_factory=MobileNetShape)
+    beats: BeatsShape = Field(default_factory=BeatsShape)
+    last: ExitShape | None = (
+        None  # a tagger's own exit, which stays as it is and teaches the others
+    )
+    half_precision: bool = True  # of the stages' weights in a bundle
+
+    @property
+    def depth(self) -> int:
+        depths = {"mobilenet": MOBILENET_DEPTH, "beats": self.beats.layers}
+        return depths.get(self.backbone, self.exits[-1])
+
+    @property
+    def backbone_shape(self) -> MobileNetShape | BeatsShape:
+        return self.beats if self.backbone == "beats" else self.mobilenet
+
+    @property
+    def fits_imagenet(self) -> bool:
+        shape = self.mobilenet
+        return (self.backbone, shape.width, shape.flavour) == ("mobilenet", 1, "timm")
+
+    def exit_shapes(self) -> list[ExitShape]:
+        usual = ExitShape(self.geometry, self.features, self.feature_width, self.dimension)
+        return [usual] * (len(self.exits) - 1) + [self.last or usual]
 
     @model_validator(mode="after")
-    def _exits_rise(self) -> Self:
-        if list(self.exits) != sorted(set(self.exits)) or self.exits[-1] > LAYER_COUNT:
-            raise ValueError(f"exits must rise, and the last be at most {LAYER_COUNT}")
+    def _exits_rise(self, info: ValidationInfo) -> Self:
+        is_too_deep = self.exits[-1] > self.depth and info.context != PART
+        if list(self.exits) != sorted(set(self.exits)) or is_too_deep:
+            raise ValueError(f"exits must rise, and the last be at most {self.depth}")
         return self
 
 
@@ -81,6 +167,8 @@ class Schedule:
     muon_rate: Positive = 4e-3
     adam_rate: Positive = 6e-3
     weight_decay: Weight = 0.05
+    backbone_rate: Weight = 1.0  # the backbone's share of those rates; 0 freezes it
+    mixed: bool = False  # the first half of the steps trains the last exit alone
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
@@ -88,12 +176,22 @@ class Schedule:
 class Mixing:
     pitch_variants: Annotated[int, Field(ge=0)] = 2
     label_weights: dict[str, Positive] = Field(default_factory=dict)
+    speed: Annotated[float, Field(ge=1, le=2)] = 1.2  # the most that a sound is sped up or slowed
+    # For the events task, as shares of the examples:
+    band_limit: Share = 0.2
+    distractors: Share = 0.0
+    # For the other tasks:
+    crop_seconds: Annotated[float, Field(ge=0.2)] | None = None
+    pairs: Share = 0.3
+    noisy: Share = 0.6
+    noise_depth: tuple[float, float] = (5.0, 40.0)  # in dB below the clip
 
 
 @dataclass(frozen=True, config=STRICT)
 class Calibration:
     loss: Share = 0.032
     passes: Count = 4
+    trigger: Literal["radius", "entropy"] | None = None
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -108,7 +206,9 @@ class Source:
 
 @dataclass(frozen=True, config=STRICT)
 class Recipe:
-    sources: tuple[Source, ...]
+    sources: tuple[Source, ...] = ()
+    task: Task = "events"
+    background: bool = True  # a published tagger has no such class
     licences: tuple[str, ...] = ()
     front_end: FrontEnd = Field(default_factory=FrontEnd)
     tiling: Tiling = Field(default_factory=Tiling)
@@ -118,17 +218,62 @@ class Recipe:
     mixing: Mixing = Field(default_factory=Mixing)
     calibration: Calibration = Field(default_factory=Calibration)
 
+    @property
+    def is_softmax(self) -> bool:
+        return self.task in ("events", "tags")
 
-def parse_recipe(entries: dict[str, Any], origin: object) -> Recipe:
+    @property
+    def has_background(self) -> bool:
+        return self.background and self.task != "tags"
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it describes a published checkpoint, with or without new exits."""
+        return not self.background
+
+    @model_validator(mode="after")
+    def _tiling_suits_the_task(self, info: ValidationInfo) -> Self:
+        tiling, task = self.tiling, self.task
+        if info.context == PART:
+            return self
+        if self.network.last and self.schedule.mixed:
+            raise ValueError("mixed training would train a tagger's own exit, which must stay")
+        if self.sources and task != "events":
+            raise ValueError("sources are for the task events")
+        if (tiling.steps > 1) != (task == "frames") or tiling.steps > tiling.frames:
+            raise ValueError("tiling.steps must be 2 to tiling.frames for the task frames, else 1")
+        if tiling.context > 1 and task != "events":
+            raise ValueError("only the task events has a tiling.context above 1")
+        if tiling.hop and (tiling.hop > tiling.frames or task in ("events", "frames")):
+            raise ValueError("only a tagger has a tiling.hop, of at most tiling.frames")
+        return self
+
+
+def merged(*layers: Settings) -> Settings:
+    """Later layers beat earlier ones, setting by setting."""
+    whole: Settings = {}
+    for layer in layers:
+        for key, value in layer.items():
+            is_table = isinstance(value, dict) and isinstance(whole.get(key), dict)
+            whole[key] = merged(whole[key], value) if is_table else value
+    return whole
+
+
+def parse_recipe(settings: Settings, origin: object, *, part: bool = False) -> Recipe:
     try:
-        return TypeAdapter(Recipe).validate_python(entries)
+        return TypeAdapter(Recipe).validate_python(settings, context=PART if part else None)
     except ValidationError as error:
         first = error.errors()[0]
         setting = ".".join(map(str, first["loc"]))
         cause = "no such setting" if first["type"].startswith("unexpected") else first["msg"]
-        raise HypeeError(f"{origin}: {setting}: {cause}") from error
+        parts = origin, setting, cause.removeprefix("Value error, ")
+        raise HypeeError(": ".join(str(part) for part in parts if part)) from error
+
+
+def read_settings(path: Path) -> Settings:
+    with blaming(path, tomllib.TOMLDecodeError, UnicodeDecodeError):
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
 def read_recipe(path: Path) -> Recipe:
-    with blaming(path, tomllib.TOMLDecodeError, UnicodeDecodeError):
-        return parse_recipe(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
+    return parse_recipe(read_settings(path), path)

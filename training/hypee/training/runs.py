@@ -1,76 +1,100 @@
 """Starting a training run, or finding the one to resume."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from hypee.errors import HypeeError, blaming
+from hypee.training.backbones.imagenet import load_imagenet_weights
 from hypee.training.checkpoint import Checkpoint, load_checkpoint
-from hypee.training.data.catalogue import Clip
-from hypee.training.loading import load_network
-from hypee.training.mobilenet import load_imagenet_weights, mobilenet_layers
-from hypee.training.network import Network
+from hypee.training.network import Network, backbone_layers
+from hypee.training.planning import IMAGENET, RANDOM, Start
 from hypee.training.recipe import Recipe
 
-IMAGENET, RANDOM = "imagenet", "random"
+READ_SIZE = 1 << 20
 
 
-def _fingerprint(clips: list[Clip], init: str) -> str:
-    """Changes with anything outside the recipe that would change the weights."""
-    files = [(clip.path, clip.label, clip.group) for clip in clips if clip.split == "train"]
+def fingerprint(files: list[tuple[Path, list[str]]], init: str) -> str:
+    """Changes with anything outside the recipe that would change the weights.
+
+    `files` are the training files, each with notes on how it is used.
+    """
     if init not in (IMAGENET, RANDOM):
-        files, init = [*files, (Path(init), "", "")], "stored"
+        files, init = [*files, (Path(init), ["", ""])], "stored"
     digest = hashlib.sha256(init.encode())
-    for path, *notes in files:
-        with blaming(path):
-            digest.update(repr(notes).encode() + path.read_bytes())
+    for path, notes in files:
+        digest.update(repr(notes).encode())
+        with blaming(path), path.open("rb") as file:
+            while block := file.read(READ_SIZE):
+                digest.update(block)
     return digest.hexdigest()
 
 
-def _continuing(stored: Network, recipe: Recipe, labels: list[str]) -> Network:
-    """A network with `stored`'s shape, weights and licences. New labels get new classifiers."""
-    inherited = stored.recipe
-    recipe = replace(
-        recipe,
-        front_end=inherited.front_end,
-        tiling=inherited.tiling,
-        network=inherited.network,
-        licences=tuple(dict.fromkeys(recipe.licences + inherited.licences)),
+def _copy_if_it_fits(old: nn.Module, new: nn.Module, left_out: tuple[str, ...] = ()) -> bool:
+    theirs, ours = (
+        {name: t for name, t in module.state_dict().items() if name not in left_out}
+        for module in (old, new)
     )
-    network, weights = Network(recipe, labels), stored.state_dict()
-    if labels != stored.labels:
-        weights = {k: v for k, v in weights.items() if not k.endswith((".normals", ".offsets"))}
-    network.load_state_dict(weights, strict=False)
+    fits = {k: t.shape for k, t in theirs.items()} == {k: t.shape for k, t in ours.items()}
+    if fits:
+        new.load_state_dict(theirs, strict=False)
+    return fits
+
+
+def _continue_from(stored: Network, network: Network) -> None:
+    """Copy the backbone, and each exit that keeps its place and shape."""
+    if len(network.layers()) > len(stored.layers()):
+        raise HypeeError(
+            f"the initial model has {len(stored.layers())} layers, so no exit can come later; "
+            "see --init imagenet"
+        )
+    if not all(map(_copy_if_it_fits, stored.layers(), network.layers())):
+        raise HypeeError("the initial model has another backbone; see --init")
+    if stored.recipe.is_published and not network.recipe.network.last:
+        return
+    old, new = stored.recipe, network.recipe
+    is_same = (stored.labels, old.is_softmax, old.has_background) == (
+        network.labels,
+        new.is_softmax,
+        new.has_background,
+    )
+    old_exits = dict(
+        zip(old.network.exits, zip(stored.stages, stored.heads, strict=True), strict=True)
+    )
+    for place, stage, head in zip(new.network.exits, network.stages, network.heads, strict=True):
+        if place in old_exits and _copy_if_it_fits(old_exits[place][0].features, stage.features):
+            _copy_if_it_fits(old_exits[place][1], head, () if is_same else ("normals", "offsets"))
+
+
+def initial_network(
+    recipe: Recipe, labels: list[str], start: Start, custom: Iterable[nn.Module] | None
+) -> Network:
+    torch.manual_seed(recipe.schedule.seed)
+    layers = backbone_layers(recipe.network) if custom is None else nn.Sequential(*custom)
+    if start == IMAGENET:
+        if not recipe.network.fits_imagenet:
+            raise HypeeError("ImageNet weights are for MobileNetV3 at width 1; pass --init random")
+        with blaming("the ImageNet weights cannot be had", Exception):
+            load_imagenet_weights(layers)
+    network = Network(recipe, labels, layers)
+    if isinstance(start, Network):
+        _continue_from(start, network)
     return network
 
 
-def _initial_network(recipe: Recipe, labels: list[str], init: str) -> Network:
-    torch.manual_seed(recipe.schedule.seed)
-    if init not in (IMAGENET, RANDOM):
-        return _continuing(load_network(init), recipe, labels)
-    layers = mobilenet_layers()
-    if init == IMAGENET:
-        with blaming("the ImageNet weights cannot be had", Exception):
-            load_imagenet_weights(layers)
-    return Network(recipe, labels, layers)
-
-
-def open_run(
-    checkpoint: Path, recipe: Recipe, clips: list[Clip], labels: list[str], init: str
+def resumed_run(
+    checkpoint: Path, recipe: Recipe, data_print: str, custom: Iterable[nn.Module] | None
 ) -> Checkpoint:
-    """The run in `checkpoint` if there is one, else a new one.
-
-    `init` is "imagenet", "random", or the path of a bundle or checkpoint.
-    """
-    new = Checkpoint(_initial_network(recipe, labels, init), {}, 0, _fingerprint(clips, init))
-    if not checkpoint.exists():
-        return new
-    run = load_checkpoint(checkpoint)
-    # How to calibrate has no bearing on the weights.
-    run.network.recipe = replace(run.network.recipe, calibration=recipe.calibration)
-    if (run.network.recipe, run.fingerprint) != (new.network.recipe, new.fingerprint):
+    run = load_checkpoint(checkpoint, custom)
+    # These have no bearing on the weights.
+    run.network.recipe = replace(
+        run.network.recipe, calibration=recipe.calibration, licences=recipe.licences
+    )
+    if (run.network.recipe, run.fingerprint) != (recipe, data_print):
         raise HypeeError(
             f"{checkpoint}: it holds a run with other settings or other data; "
             "remove it, or name another with --checkpoint"

@@ -1,45 +1,80 @@
 """The training loop."""
 
+import os
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from hypee.errors import HypeeError
 from hypee.training.checkpoint import Checkpoint, save_checkpoint
-from hypee.training.data.batches import Batch, Mixer
-from hypee.training.losses import hop_losses, hop_weights
-from hypee.training.network import Network
+from hypee.training.data.batches import Batch, Feeder
+from hypee.training.losses import batch_loss
 from hypee.training.optimizer import Optimizer
+from hypee.training.recipe import Schedule
+from hypee.training.team import Team
 
 CHECKPOINT_SECONDS = 60
+MOST_WORKERS = 8
 
 
-def _loss(network: Network, batch: Batch) -> Tensor:
-    recipe = network.recipe
-    losses = hop_losses(network(batch.tiles), batch.targets, recipe.loss, recipe.network.curvature)
-    return losses.mean(0) @ hop_weights(recipe.tiling.context)
+class Batches(Dataset[Batch]):
+    """One process's share of each step.
+
+    It depends on the seed and the step alone, so a resumed run sees the same data.
+    """
+
+    def __init__(self, feeder: Feeder, schedule: Schedule, team: Team) -> None:
+        self._feeder, self._seed, self._rank = feeder, schedule.seed, team.rank
+        self._size = max(2, -(-schedule.batch_size // team.size))
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._seed, step, self._rank])
+        return self._feeder.batch(step, self._size, rng)
 
 
-def train(run: Checkpoint, mixer: Mixer, checkpoint: Path) -> None:
+def train(run: Checkpoint, feeder: Feeder, checkpoint: Path, team: Team) -> None:
     """Take the run's remaining steps, saving it every minute and at the end."""
-    network, schedule = run.network.train(), run.network.recipe.schedule
-    optimizer, steps = Optimizer(network, schedule, run.optimizer_state), schedule.steps
-    losses, saved_at = [], time.monotonic()
+    network, recipe = run.network.to(team.device).train(), run.network.recipe
+    schedule, steps = recipe.schedule, recipe.schedule.steps
+    model: nn.Module = network
+    if team.size > 1:
+        model = DistributedDataParallel(network, find_unused_parameters=schedule.mixed)
+    optimizer = Optimizer(network, schedule, run.optimizer_state)
+    # On a CPU, the cores are better spent on the network.
+    workers = 0 if team.device.type == "cpu" else min(MOST_WORKERS, (os.cpu_count() or 1) - 1)
     remaining = range(run.step, steps)
-    for step in tqdm(remaining, "training", steps, initial=run.step, unit="step", disable=None):
-        torch.manual_seed(schedule.seed * 1_000_003 + step)  # the same dropout, resumed or not
-        loss = _loss(network, mixer.batch(step))
+    batches = DataLoader(
+        Batches(feeder, schedule, team), None, sampler=remaining, num_workers=workers
+    )
+    progress = tqdm(
+        batches,
+        "training",
+        steps,
+        initial=run.step,
+        unit="step",
+        disable=None if team.leads else True,
+    )
+    losses, saved_at = list[Tensor](), time.monotonic()
+    for step, (tiles, targets) in enumerate(progress, start=run.step):
+        # The same dropout, resumed or not.
+        torch.manual_seed((schedule.seed * 1_000_003 + step) * team.size + team.rank)
+        last_only = schedule.mixed and step < steps // 2
+        loss = batch_loss(model(tiles.to(team.device), last_only), targets.to(team.device), recipe)
         if not loss.isfinite():
             raise HypeeError(f"training diverged at step {step}; lower the recipe's learning rates")
         optimizer.descend(loss, step)
-        losses.append(loss.item())
-        if step + 1 == steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+        losses.append(loss.detach())
+        if team.leads and (step + 1 == steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
             done = run._replace(optimizer_state=optimizer.state(), step=step + 1)
             save_checkpoint(checkpoint, done)
-            mean_loss = sum(losses) / len(losses)
+            mean_loss = torch.stack(losses).mean()
             tqdm.write(f"step {done.step} of {steps}: loss {mean_loss:.3f}", sys.stderr)
             losses, saved_at = [], time.monotonic()
+    network.cpu()

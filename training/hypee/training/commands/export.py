@@ -4,37 +4,54 @@ import argparse
 import sys
 from pathlib import Path
 
+from hypee.commands.outputs import check_writable
 from hypee.commands.shell import Parser, run
 from hypee.errors import HypeeError, blaming
 from hypee.export.bundle import build_bundle
 from hypee.files import write_atomically
 from hypee.model import DEFAULT_MODEL, Model, read_bundle, stage_graph
-from hypee.training.commands.outputs import add_output_options, check_writable
+from hypee.training.commands.options import add_shared_options, shared_settings
 from hypee.training.data.catalogue import read_catalogue
-from hypee.training.data.library import Library
+from hypee.training.data.corpus import ClipCorpus, Corpus, DatasetCorpus, split_dataset
 from hypee.training.finishing import calibrated_bundle
-from hypee.training.loading import is_bundle, load_network
+from hypee.training.loading import is_bundle, is_ours, load_any
 from hypee.training.network import Network
+from hypee.training.recipe import parse_recipe
+from hypee.training.wishes import Wishes
+
+
+def _corpus(network: Network, options: argparse.Namespace) -> Corpus:
+    recipe, labels = network.recipe, network.labels
+    if recipe.sources:
+        return ClipCorpus(read_catalogue(options.data, recipe), labels, recipe, options.cache)
+    entries = split_dataset(
+        options.data, options.audio, options.fold, labelled=not recipe.network.last
+    )
+    return DatasetCorpus(entries, labels, recipe, options.cache)
 
 
 def _bundle(network: Network, options: argparse.Namespace) -> bytes:
     if options.data:
-        clips = read_catalogue(options.data, network.recipe)
-        held_out = Library(clips, "calibration", network.labels, network.recipe, options.cache)
-        if not any(held_out.events):
-            raise HypeeError(f"{options.data}: no calibration clip has one of the model's labels")
-        return calibrated_bundle(network, held_out)
-    return read_bundle(options.model) if is_bundle(options.model) else build_bundle(network)
+        return calibrated_bundle(network, _corpus(network, options))
+    was_exported = is_ours(options.model) and is_bundle(options.model)
+    return read_bundle(options.model) if was_exported else build_bundle(network)
 
 
 def _export(options: argparse.Namespace) -> None:
     if not options.out and not options.onnx:
         raise HypeeError("nothing to write: pass --out, --onnx or both")
-    network, graph_paths = load_network(options.model), []
-    if options.out and not is_bundle(options.model):
+    wishes = Wishes(
+        shared_settings(options), labels=options.labels, clip_seconds=options.clip_seconds
+    )
+    parse_recipe(wishes.settings, wishes.origin, part=True)
+    is_published = not is_ours(options.model)
+    if not is_published and (wishes.settings or wishes.clip_seconds):
+        raise HypeeError("--task, --clip-seconds and --set are for published checkpoints")
+    network, graph_paths = load_any(options.model, wishes, with_head=True), []
+    if options.out and (is_published or not is_bundle(options.model)):
         if options.out.resolve() == options.model.resolve():
             raise HypeeError(f"{options.out}: the bundle would replace its own checkpoint")
-        if not options.data:
+        if not options.data and not is_published:
             raise HypeeError(f"{options.model}: a checkpoint needs --data, to calibrate on")
     if options.onnx:
         with blaming(options.onnx):
@@ -60,10 +77,10 @@ def main() -> None:
         type=Path,
         default=DEFAULT_MODEL,
         metavar="PATH",
-        help="a checkpoint or a bundle (default: the bundled model)",
+        help="a bundle, or a checkpoint of ours or a published one (default: the bundled model)",
     )
     add("--data", type=Path, metavar="DIR", help="to calibrate on; --out needs it for a checkpoint")
     add("--out", type=Path, metavar="PATH", help="the bundle to write")
     add("--onnx", type=Path, metavar="DIR", help="write exit1.onnx, exit2.onnx, ... there")
-    add_output_options(parser)
+    add_shared_options(parser)
     run(parser, _export)

@@ -1,69 +1,132 @@
 """Train, calibrate and export a model. Run the same command again to resume."""
 
 import argparse
-import sys
-from dataclasses import asdict
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-import torch
+from torch import nn
 
+from hypee.commands.outputs import check_writable
 from hypee.commands.shell import Parser, run
 from hypee.errors import HypeeError
-from hypee.files import write_atomically
-from hypee.training.commands.outputs import add_output_options, check_writable
-from hypee.training.data.batches import Mixer
-from hypee.training.data.catalogue import event_labels, read_catalogue
-from hypee.training.data.library import Library
-from hypee.training.finishing import calibrated_bundle
-from hypee.training.recipe import DEFAULT_RECIPE, Recipe, parse_recipe, read_recipe
-from hypee.training.runs import IMAGENET, open_run
-from hypee.training.trainer import train
+from hypee.model import DEFAULT_MODEL
+from hypee.training.commands.options import (
+    BACKBONES,
+    BASELINE,
+    add_shared_options,
+    given,
+    shared_settings,
+)
+from hypee.training.job import Job, run_job
+from hypee.training.planning import IMAGENET, RANDOM, SHAPE
+from hypee.training.recipe import (
+    DEFAULT_RECIPE,
+    Settings,
+    merged,
+    parse_recipe,
+    read_recipe,
+    read_settings,
+)
+from hypee.training.wishes import Wishes
+
+BUNDLED = "bundled"
 
 
-def _recipe(options: argparse.Namespace) -> Recipe:
-    entries = asdict(read_recipe(options.recipe))
-    given = {"steps": options.steps, "seed": options.seed}
-    entries["schedule"] |= {name: value for name, value in given.items() if value is not None}
-    return parse_recipe(entries, "the options")
+def _recipe_file(options: argparse.Namespace) -> Path | None:
+    """The bundled model's data is a layout of its own, which its recipe describes."""
+    sources = read_recipe(DEFAULT_RECIPE).sources
+    is_default_data = all((options.data / source.folder).is_dir() for source in sources)
+    wants_default = is_default_data and not options.add_exits
+    return options.recipe or (DEFAULT_RECIPE if wants_default else None)
 
 
-def _train(options: argparse.Namespace) -> None:
+def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> Settings:
+    plain = {
+        "network": {"exits": options.exits, "mobilenet": {"width": options.width}},
+        "schedule": {"steps": options.steps, "seed": options.seed},
+    }
+    backbone = BACKBONES.get(options.backbone, {})
+    if custom is not None:
+        thirds = sorted({-(-len(custom) * part // 3) for part in (1, 2, 3)})
+        backbone = {"network": {"backbone": "custom", "exits": thirds}}
+    return merged(
+        backbone, BASELINE if options.baseline else {}, given(plain), shared_settings(options)
+    )
+
+
+def _init(options: argparse.Namespace, settings: Settings, has_recipe: bool) -> str:
+    if chosen := options.add_exits or options.init:
+        return str(DEFAULT_MODEL if chosen == BUNDLED else chosen)
+    if not has_recipe and not {"backbone", "mobilenet"} & set(settings.get("network", ())):
+        return str(DEFAULT_MODEL)
+    shape = parse_recipe(settings, options.recipe or "the options", part=True).network
+    return IMAGENET if shape.fits_imagenet else RANDOM
+
+
+def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> None:
     check_writable(options.out, options.force)
     checkpoint = options.checkpoint or options.out.with_suffix(".checkpoint")
     check_writable(checkpoint, force=True)
-    if checkpoint.resolve() in (options.out.resolve(), Path(options.init).resolve()):
+    file, from_options = _recipe_file(options), _option_settings(options, custom)
+    from_file = read_settings(file) if file else {}
+    parse_recipe(from_file, file, part=True)
+    parse_recipe(from_options, "the options", part=True)
+    init = _init(options, merged(from_file, from_options), bool(file))
+    if checkpoint.resolve() in (options.out.resolve(), Path(init).resolve()):
         raise HypeeError(f"{checkpoint}: this run needs a file of its own; pass --checkpoint")
-    torch.set_flush_denormal(True)  # decaying weights would otherwise slow every step
+    if options.labels and not options.add_exits:
+        raise HypeeError("--labels is for --add-exits; other models learn the data's labels")
+    if from_file.get("sources") and options.add_exits:
+        raise HypeeError(f"{file}: --add-exits takes a folder of audio, and no sources")
+    if from_file.get("sources") and init not in (IMAGENET, RANDOM):  # a stored model brings these
+        from_file = {key: value for key, value in from_file.items() if key not in SHAPE}
 
-    recipe = _recipe(options)
-    clips = read_catalogue(options.data, recipe)
-    labels = event_labels(clips, options.data)
-    if unknown := set(recipe.mixing.label_weights) - set(labels):
-        raise HypeeError(
-            f"{options.recipe}: label_weights names '{min(unknown)}', but no clip does"
-        )
-    state = open_run(checkpoint, recipe, clips, labels, options.init)
-    recipe = state.network.recipe
-    # Read before training, so that a bad clip is named at once.
-    held_out = Library(clips, "calibration", labels, recipe, options.cache)
-    if state.step:
-        print(f"resuming {checkpoint} after step {state.step}", file=sys.stderr)
-    if state.step < recipe.schedule.steps:
-        library = Library(clips, "train", labels, recipe, options.cache)
-        train(state, Mixer(library, recipe, labels), checkpoint)
-    write_atomically(options.out, calibrated_bundle(state.network, held_out))
-    print(f"wrote {options.out}", file=sys.stderr)
+    wishes = Wishes(
+        merged(from_file, from_options),
+        file or "the options",
+        options.labels,
+        options.clip_seconds,
+        options.sample_rate,
+        options.frequencies,
+    )
+    places = options.data, options.out, checkpoint, options.cache
+    run_job(
+        Job(*places, wishes, init, bool(options.add_exits), options.audio, options.fold, custom)
+    )
 
 
-def main() -> None:
+def main(backbone: Sequence[nn.Module] | None = None) -> None:
+    """`backbone` is a list of layers to use instead of hypee's own; see docs/research.md."""
     parser = Parser(prog="hypee-train", description=__doc__)
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="the folder that holds the recipe's sources")
+    add(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="a folder per class, a table, or labelled recordings",
+    )
     add("--out", type=Path, required=True, metavar="PATH", help="the bundle to write")
-    add("--recipe", type=Path, default=DEFAULT_RECIPE, help="default: the bundled model's")
-    add("--init", default=IMAGENET, help="imagenet (default), random, or a bundle to start from")
-    add("--steps", type=int, metavar="N", help="instead of the recipe's")
-    add("--seed", type=int, metavar="N", help="instead of the recipe's")
+    start = parser.add_mutually_exclusive_group().add_argument
+    start(
+        "--init",
+        metavar="WHAT",
+        help="bundled (usually the default), imagenet, random, or a model's path",
+    )
+    start(
+        "--add-exits",
+        metavar="PATH",
+        help="teach this tagger early exits, from DATA with no labels",
+    )
+    add("--sample-rate", type=int, metavar="HZ", help="that the model works at (default: 16000)")
+    add("--frequencies", type=float, nargs=2, metavar=("LOW", "HIGH"), help="that it hears, in Hz")
+    add("--backbone", choices=BACKBONES, help="default: that of --init")
+    add("--width", type=float, metavar="W", help="MobileNetV3's multiplier")
+    add("--exits", type=int, nargs="+", metavar="N", help="how many layers precede each exit")
+    add("--baseline", action="store_true", help="EucEE: linear heads, mixed training, entropy")
+    add("--recipe", type=Path, metavar="PATH", help="settings in TOML")
+    add("--steps", type=int, metavar="N", help="default: by the amount of data")
+    add("--seed", type=int, metavar="N", help="default: 0")
     add("--checkpoint", type=Path, metavar="PATH", help="default: --out, ending in .checkpoint")
-    add_output_options(parser)
-    run(parser, _train)
+    add_shared_options(parser)
+    run(parser, partial(_train, custom=backbone))

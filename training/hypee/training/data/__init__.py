@@ -1,1 +1,1 @@
-"""From folders of clips to mixed soundscapes."""
+"""From audio files to training batches and held-out recordings."""

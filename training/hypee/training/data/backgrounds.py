@@ -1,16 +1,26 @@
 """Backgrounds, recorded and synthetic, each at an RMS of 1."""
 
+from typing import Protocol
+
 import numpy as np
 from scipy import fft
 
 from hypee.arrays import Floats
+from hypee.levels import at_unit_rms, gain
 from hypee.training.data.effects import Random, change_speed, random_response
-from hypee.training.data.levels import at_unit_rms, gain
-from hypee.training.data.library import Library, Pool
+from hypee.training.data.pools import Pool
 
 # Below this level, in dB against full scale, a drone is part of the room whatever makes it. A few
 # recorded backgrounds cannot teach that: every unfamiliar one would be named an engine or rain.
 FAINT_LEVEL = -40
+
+
+class Recorded(Protocol):
+    """The recordings that backgrounds are drawn from."""
+
+    rate: int
+    backgrounds: Pool
+    distant: Pool
 
 
 def looped(recording: Floats, length: int, rng: Random) -> Floats:
@@ -58,11 +68,12 @@ def synthetic_background(length: int, rate: int, rng: Random) -> Floats:
 
 def recorded_background(pool: Pool, length: int, rng: Random) -> Floats:
     speed = 1.5 ** rng.uniform(-1, 1) if rng.random() < 0.6 else 1.0
-    excerpt = looped(pool.draw(rng), int(length * speed) + 16, rng)
+    needed = int(length * speed) + 16
+    excerpt = looped(pool.sound(rng, needed), needed, rng)
     return at_unit_rms((excerpt if speed == 1 else change_speed(excerpt, speed))[:length])
 
 
-def background(library: Library, length: int, level: float, rng: Random) -> Floats:
+def background(library: Recorded, length: int, level: float, rng: Random) -> Floats:
     """One that suits being played at `level` dB against full scale."""
 
     def layer() -> Floats:

@@ -1,17 +1,15 @@
 """Which clips a recipe's sources hold, and which split each belongs to."""
 
-import csv
-import io
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from hypee.errors import HypeeError, blaming
+from hypee.datasets.splits import SPLITS, most_protected
+from hypee.datasets.text import read_table
+from hypee.errors import HypeeError
 from hypee.training.recipe import Recipe, Source
 
-# From the least to the most protected.
-SPLITS = ("train", "calibration", "test")
 ESC50_SPLITS = {"1": "train", "2": "train", "3": "train", "4": "calibration", "5": "test"}
 
 
@@ -21,29 +19,15 @@ class Clip(NamedTuple):
     group: str  # the source recording or person
     split: str
     source: Source
+    span: tuple[float, float] | None = None  # in seconds, if it is not the whole file
 
 
 def _rows(table: Path, columns: tuple[str, ...]) -> Iterator[list[str]]:
-    """The named columns of each row below the header that is not empty."""
-    with blaming(table, UnicodeDecodeError, csv.Error):
-        text = table.read_text(encoding="utf-8-sig")
-        for separator in ",;\t":
-            rows = csv.reader(io.StringIO(text), delimiter=separator)
-            for row in rows:
-                header = [name.strip().lower() for name in row]
-                if set(columns) <= set(header):
-                    yield from _cells(table, rows, [header.index(name) for name in columns])
-                    return
-    raise HypeeError(f"{table}: a row must name the columns {', '.join(columns)}")
-
-
-def _cells(table: Path, rows: Iterator[list[str]], positions: list[int]) -> Iterator[list[str]]:
-    for row in rows:
-        cells = [row[i].strip() if i < len(row) else "" for i in positions]
-        if all(cells):
-            yield cells
-        elif "".join(row).strip():
-            raise HypeeError(f"{table}: a value is missing in the row '{','.join(row)}'")
+    roles = {name: (name.replace("_", ""),) for name in columns}
+    rows = read_table(table, roles, lambda found: len(found) == len(columns))
+    if rows is None:
+        raise HypeeError(f"{table}: a row must name the columns {', '.join(columns)}")
+    return ([row.need(name) for name in columns] for row in rows)
 
 
 def _listed_clips(root: Path, source: Source) -> Iterator[Clip]:
@@ -71,15 +55,16 @@ def _chosen_clips(listed: list[Clip], root: Path, source: Source) -> Iterator[Cl
 def read_catalogue(root: Path, recipe: Recipe) -> list[Clip]:
     """The recipe's clips. A recording listed in several splits keeps only its most protected."""
     clips: list[Clip] = []
-    protection: dict[str, int] = {}
+    listings: list[tuple[str, str]] = []
     for source in recipe.sources:
         listed = list(_listed_clips(root, source))
         for clip in listed:
             if clip.split not in SPLITS:
                 raise HypeeError(f"{clip.path}: its split '{clip.split}' is none of {SPLITS}")
-            protection[clip.group] = max(protection.get(clip.group, 0), SPLITS.index(clip.split))
+            listings.append((clip.group, clip.split))
         clips += _chosen_clips(listed, root, source)
-    return [clip for clip in clips if clip.split == SPLITS[protection[clip.group]]]
+    kept = most_protected(listings)
+    return [clip for clip in clips if clip.split == kept[clip.group]]
 
 
 def event_labels(clips: list[Clip], root: Path) -> list[str]:

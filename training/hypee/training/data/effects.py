@@ -5,7 +5,7 @@ import soxr
 from scipy import fft, signal
 
 from hypee.arrays import Floats
-from hypee.training.data.levels import gain
+from hypee.levels import gain
 
 Random = np.random.Generator
 
@@ -42,14 +42,14 @@ def random_response(frequencies: Floats, depth: float, knots: int, rng: Random) 
     return gains
 
 
-def microphone(mixture: Floats, rate: int, rng: Random) -> Floats:
+def microphone(mixture: Floats, rate: int, band_limit: float, rng: Random) -> Floats:
     """An uneven response, sometimes with the bass of a small capsule or a telephone's band."""
     size = fft.next_fast_len(len(mixture) + rate // 32, real=True)
     frequencies = fft.rfftfreq(size, 1 / rate).astype(np.float32)
     response = random_response(frequencies, rng.uniform(0, 5), int(rng.integers(3, 10)), rng)
     if rng.random() < 0.25:
         response *= frequencies**2 / (frequencies**2 + np.float32(rng.uniform(60, 400) ** 2))
-    if rng.random() < 0.2:
+    if rng.random() < band_limit:
         # Band-limiting every class keeps a missing top octave from naming one of them.
         cutoff = rate * (rng.uniform(0.21, 0.25) if rng.random() < 0.6 else rng.uniform(0.25, 0.5))
         response *= np.clip((cutoff - frequencies) / (0.01 * rate), 0, 1).astype(np.float32)

@@ -1,47 +1,16 @@
-"""One split's sounds in memory, and fair ways to draw from them."""
+"""One split's sounds, sorted by the part that they play in a scene."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from hypee.arrays import Floats
 from hypee.training.data.catalogue import Clip
-from hypee.training.data.clip_cache import load_clip
+from hypee.training.data.clip_cache import prepared
+from hypee.training.data.distractors import distractor_files
+from hypee.training.data.pools import Pool, Variants, fair_weights
 from hypee.training.recipe import Recipe, Role
-
-Variants = list[Floats]  # the original first
-
-
-class Pool:
-    """Draws a source by its weight, then one of its recordings, then one of that one's clips.
-
-    So a recording that was cut into many clips counts no more than any other.
-    """
-
-    def __init__(self, entries: Sequence[tuple[Clip, Variants]]) -> None:
-        self.sounds = [variants for _, variants in entries]
-        keys = [(id(clip.source), clip.group) for clip, _ in entries]
-        clips_in_group = Counter(keys)
-        groups_in_source = Counter(source for source, _ in clips_in_group)
-        self._edges = np.cumsum(
-            [
-                clip.source.weight / groups_in_source[key[0]] / clips_in_group[key]
-                for (clip, _), key in zip(entries, keys, strict=True)
-            ]
-        )
-
-    def __len__(self) -> int:
-        return len(self.sounds)
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """Half of the draws are originals: a phase vocoder leaves a trace of its own."""
-        variants = self.sounds[int(self._edges.searchsorted(rng.random() * self._edges[-1]))]
-        if len(variants) == 1 or rng.random() < 0.5:
-            return variants[0]
-        return variants[rng.integers(1, len(variants))]
 
 
 class Library:
@@ -49,23 +18,30 @@ class Library:
         self, clips: list[Clip], split: str, labels: list[str], recipe: Recipe, cache: Path
     ) -> None:
         self.rate = recipe.front_end.sample_rate
-
-        def load(clip: Clip) -> Variants:
-            # Unlabelled sounds get variants too, or the vocoder's trace would give events away.
-            is_varied = split == "train" and clip.source.role in ("event", "unlabelled")
-            count = 1 + is_varied * recipe.mixing.pitch_variants
-            return [load_clip(clip, self.rate, variant, cache) for variant in range(count)]
-
         chosen = [clip for clip in clips if clip.split == split]
-        progress = tqdm(chosen, f"reading {split} clips", unit="clip", disable=None)
-        loaded = [(clip, load(clip)) for clip in progress]
+        loaded: dict[tuple[Role, str | None], list[tuple[Clip, Variants]]] = defaultdict(list)
+        for clip in tqdm(chosen, f"reading {split} clips", unit="clip", disable=None):
+            role = clip.source.role
+            # Unlabelled sounds get variants too, or the vocoder's trace would give events away.
+            is_varied = split == "train" and role in ("event", "unlabelled")
+            if variants := prepared(
+                clip, self.rate, is_varied * recipe.mixing.pitch_variants, cache
+            ):
+                loaded[role, clip.label if role == "event" else None].append((clip, variants))
 
-        def pool(role: Role, label: str | None = None) -> Pool:
-            entries = [entry for entry in loaded if entry[0].source.role == role]
-            return Pool([entry for entry in entries if label in (None, entry[0].label)])
+        def pool(role: Role, label: str | None = None, more: list[Path] | None = None) -> Pool:
+            """It draws a source by its weight, then one of its recordings, then a clip."""
+            sounds, weights, entries = list[Variants](), list[float](), loaded[role, label]
+            for source in {id(clip.source): clip.source for clip, _ in entries}.values():
+                own = [entry for entry in entries if entry[0].source is source]
+                sounds += [variants for _, variants in own]
+                weights += [source.weight * w for w in fair_weights([c.group for c, _ in own])]
+            more = more or []
+            return Pool(sounds + [[path] for path in more], weights + [1 / len(more) for _ in more])
 
+        distractors = distractor_files(split, self.rate, cache) if recipe.mixing.distractors else []
         self.events = [pool("event", label) for label in labels]
-        self.unlabelled = pool("unlabelled")
+        self.unlabelled = pool("unlabelled", more=distractors)
         self.backgrounds = pool("background")
         self.distant = pool("distant")
         distant_labels = {clip.label for clip in chosen if clip.source.role == "distant"}

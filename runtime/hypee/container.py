@@ -27,3 +27,8 @@ def pack(manifest: dict[str, Any], arrays: Arrays) -> bytes:
 def unpack(bundle: bytes) -> tuple[dict[str, Any], Arrays]:
     """Raises ValueError for a bundle that the core refuses."""
     return json.loads(_core.Model(bundle).manifest), safetensors.numpy.load(bundle)
+
+
+def with_calibration(bundle: bytes, calibration: dict[str, Any]) -> bytes:
+    manifest, arrays = unpack(bundle)
+    return pack(manifest | {"calibration": calibration}, arrays)

@@ -1,23 +1,14 @@
-"""What both commands do about the places that they write to."""
+"""What commands do about the places that they write to."""
 
 import os
 from pathlib import Path
-
-from platformdirs import user_cache_path
 
 from hypee.commands.shell import Parser
 from hypee.errors import HypeeError
 
 
-def add_output_options(parser: Parser) -> None:
+def add_force_option(parser: Parser) -> None:
     parser.add_argument("--force", action="store_true", help="overwrite outputs that exist")
-    parser.add_argument(
-        "--cache",
-        type=Path,
-        default=user_cache_path("hypee") / "clips",
-        metavar="DIR",
-        help="for decoded and pitch-shifted clips (default: %(default)s)",
-    )
 
 
 def check_writable(path: Path, force: bool) -> None:

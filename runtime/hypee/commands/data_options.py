@@ -1,0 +1,65 @@
+"""How commands are told which labelled audio to use."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from hypee.commands.shell import Parser
+from hypee.datasets.entries import Entry, folded, labels_of
+from hypee.datasets.folders import unlabelled_audio
+from hypee.datasets.reading import check_audio, read_dataset
+from hypee.datasets.splits import SPLITS, with_named_splits, with_splits
+from hypee.errors import HypeeError
+from hypee.model import Model
+from hypee.report import printable
+
+
+def add_table_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--audio", type=Path, metavar="DIR", help="where a table's files lie, if not near it")
+    add("--fold", type=int, metavar="K", help="the test fold; the one before it calibrates")
+
+
+def add_data_options(parser: Parser, usual_split: str) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="a folder, a table, or a recording with labels")
+    add("--model", metavar="PATH", help="a .hypee bundle (default: the bundled model)")
+    add(
+        "--split",
+        choices=[*SPLITS, "all"],
+        help=f"as hypee-train splits the data (default: {usual_split} if it names one, else all)",
+    )
+    add("--no-labels", action="store_true", help="take any audio, and trust the last exit")
+    add_table_options(parser)
+    parser.set_defaults(usual_split=usual_split)
+
+
+def _in_split(entries: list[Entry], options: argparse.Namespace) -> list[Entry]:
+    if options.split == "all":
+        return entries
+    if options.split:
+        return [e for e in with_splits(entries, options.fold) if e.split == options.split]
+    named = with_named_splits(entries, options.fold)
+    if {entry.split for entry in named} == {named[0].split}:
+        return entries
+    if chosen := [entry for entry in named if entry.split == options.usual_split]:
+        return chosen
+    return [e for e in with_splits(entries, options.fold) if e.split == options.usual_split]
+
+
+def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
+    data = options.data
+    entries = unlabelled_audio(data) if options.no_labels else read_dataset(data, options.audio)
+    if not (entries := _in_split(entries, options)):
+        raise HypeeError(f"{data}: its {options.split or options.usual_split} split is empty")
+    labels, known = labels_of(entries), set(map(folded, model.labels))
+    unknown = [label for label in labels if folded(label) not in known]
+    if len(unknown) == len(labels) and not options.no_labels:
+        such = f", such as '{labels[0]}'" if labels else ""
+        raise HypeeError(f"{data}: the model has none of its labels{such}; see --no-labels")
+    check_audio(entries)
+    if unknown:
+        print(
+            printable(f"left out, as the model lacks them: {', '.join(unknown)}"), file=sys.stderr
+        )
+    return entries

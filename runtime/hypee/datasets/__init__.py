@@ -1,0 +1,1 @@
+"""Labelled audio in the layouts that people keep it in. docs/data.md describes them."""

@@ -1,0 +1,80 @@
+"""Finding audio files, and the source recording that each was cut from."""
+
+import os
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from hypee.datasets.entries import folded
+from hypee.errors import HypeeError, blaming
+
+# With kinds that cannot be decoded: those must be named as unreadable, not left out unnoticed.
+AUDIO_SUFFIX = re.compile(
+    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[34]|aif[fc]?|au|caf|m4a|aac|wma|amr|3gp|webm|wv)$", re.I
+)
+# ESC-50 and UrbanSound8K name a clip after its Freesound recording.
+FREESOUND_NAME = re.compile(r"\d-(\d+)-[A-Z]-\d+|(\d+)-\d-\d+-\d+")
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir")
+
+
+def files_under(folder: Path) -> list[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    found = []
+    with blaming(folder):
+        for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+            folders[:] = [name for name in folders if not is_hidden(name)]
+            found += [Path(parent, name) for name in names if not is_hidden(name)]
+    return sorted(found)
+
+
+def is_audio(path: Path) -> bool:
+    return bool(AUDIO_SUFFIX.search(path.name))
+
+
+def audio_under(folder: Path) -> list[Path]:
+    return list(filter(is_audio, files_under(folder)))
+
+
+def source_of(path: Path, root: Path) -> str:
+    """The file itself, unless its name gives its source recording."""
+    if match := FREESOUND_NAME.fullmatch(path.stem):
+        return f"freesound {match[1] or match[2]}"
+    return AUDIO_SUFFIX.sub("", Path(os.path.relpath(path, root)).as_posix())
+
+
+class AudioIndex:
+    """Finds the file that a table means, wherever it lies under `root`, in any case or format."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        by_stem = defaultdict(list)
+        for path in audio_under(self.root):
+            by_stem[folded(path.stem)].append(path)
+        return by_stem
+
+    def find(self, place: str, beside: Path, name: str, *other_stems: str) -> Path:
+        written = PurePosixPath(name.replace("\\", "/"))
+        for folder in (beside, self.root):
+            if os.path.isfile(folder / written):  # noqa: PTH113 - Path's raises on a long name
+                return folder / written
+        stems = (AUDIO_SUFFIX.sub("", written.name), *other_stems)
+        paths = next(filter(None, (self._by_stem.get(folded(stem)) for stem in stems)), [])
+        parent = folded(written.parent.name)
+        if parent and len(paths) > 1:
+            paths = [path for path in paths if folded(path.parent.name) == parent]
+        if len(paths) > 1:
+            paths = [path for path in paths if folded(path.name) == folded(written.name)] or paths
+        if not paths:
+            raise HypeeError(f"{place}: there is no audio file '{name}' under {self.root}")
+        if len(paths) > 1:
+            raise HypeeError(f"{place}: '{name}' could be {paths[0]} or {paths[1]}")
+        return paths[0]

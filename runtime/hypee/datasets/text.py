@@ -1,0 +1,103 @@
+"""Tables as spreadsheets and people save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from charset_normalizer import from_bytes
+
+from hypee.datasets.entries import Mark, folded
+from hypee.errors import HypeeError, blaming
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = "\t,;|"
+MOST_TITLE_ROWS = 50
+POINT_SECONDS = 0.5  # the length that a label with no extent gets
+
+
+class Row(NamedTuple):
+    place: str  # the file and the line, for messages
+    cells: dict[str, str]  # by role, for the roles that the header has
+
+    def need(self, role: str) -> str:
+        if not self.cells[role]:
+            raise HypeeError(f"{self.place}: the {role} is missing")
+        return self.cells[role]
+
+
+def read_text(path: Path) -> str:
+    with blaming(path):
+        text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=ENCODINGS).best()
+    if text is None:
+        raise HypeeError(f"{path}: not a text table; save it as CSV in UTF-8")
+    return str(text).replace("\ufeff", "").replace("\0", "").rstrip("\x1a")
+
+
+def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
+    """The place and the cells of each row that is neither empty nor a comment."""
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    with blaming(path, csv.Error):
+        for row in rows:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not re.match(r"#(\s|$)", cells[0]):
+                yield f"{path}, line {rows.line_num}", cells
+
+
+def read_table(
+    path: Path, roles: Mapping[str, tuple[str, ...]], is_header: Callable[[set[str]], bool]
+) -> list[Row] | None:
+    """The rows below the first row whose roles satisfy `is_header`, or None if none does.
+
+    `roles` gives each role's column names, the preferred first, in lower case letters and digits.
+    """
+    text = read_text(path)
+    for separator in SEPARATORS:
+        rows = split_rows(path, text, separator)
+        for _, (_, header) in zip(range(MOST_TITLE_ROWS), rows, strict=False):
+            names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
+            found = {role: [n for n in known if n in names] for role, known in roles.items()}
+            columns = {role: names.index(known[0]) for role, known in found.items() if known}
+            if is_header(set(columns)):
+                return [_row(*row, columns, len(header)) for row in rows if row[1] != header]
+    return None
+
+
+def _row(place: str, cells: list[str], columns: dict[str, int], width: int) -> Row:
+    if any(cells[width:]):
+        raise HypeeError(f"{place}: more cells than the header has; quote those with a separator")
+    named = {role: cells[i] if i < len(cells) else "" for role, i in columns.items()}
+    if any("\n" in cell or "\r" in cell for cell in named.values()):
+        raise HypeeError(f"{place}: a cell spans several lines; is a quote left open?")
+    return Row(place, named)
+
+
+def to_number(text: str) -> float | None:
+    """A plain number or h:mm:ss. The last point or comma in it is the decimal one."""
+    plain = re.sub(r"[.,'\s](?=\d{3}[.,])", "", folded(text).removesuffix("s")).replace(",", ".")
+    try:
+        parts = [float(part) for part in plain.split(":")]
+    except ValueError:
+        return None
+    number = sum(part * 60.0**power for power, part in enumerate(reversed(parts)))
+    return number if math.isfinite(number) else None
+
+
+def seconds(place: str, text: str) -> float:
+    number = to_number(text)
+    if number is None or number < 0:
+        raise HypeeError(f"{place}: '{text}' is not a time in seconds")
+    return number
+
+
+def timed_mark(place: str, label: str, start: float, end: float) -> Mark:
+    if not label:
+        raise HypeeError(f"{place}: the label is missing")
+    if end < start:
+        raise HypeeError(f"{place}: it ends at {end:g} s, before it starts at {start:g} s")
+    if end == start:
+        start, end = max(0.0, start - POINT_SECONDS / 2), end + POINT_SECONDS / 2
+    return Mark(label, start, end)

@@ -1,0 +1,1 @@
+"""How well scores match the truth. docs/evaluation.md defines each figure."""

@@ -1,0 +1,154 @@
+"""What each exit and each trigger makes of every hop of some recordings."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hypee import _core
+from hypee.arrays import Floats, Integers
+from hypee.audio import read_blocks, read_mono
+from hypee.datasets.entries import Entry, folded
+from hypee.errors import HypeeError
+from hypee.hops import Recorder, Trace
+from hypee.levels import audible_part
+from hypee.model import Model
+from hypee.scoring import Span
+
+TILES_PER_PUSH = 4
+
+
+class Recording(NamedTuple):
+    blocks: Iterable[Floats]  # mono, at the model's rate
+    events: list[Span]
+    name: str = "a recording"
+
+
+def recordings_of(entries: Iterable[Entry], model: Model) -> Iterator[Recording]:
+    """A label with no times covers its clip's audible part. Those the model lacks are left out."""
+    rate, known = model.sample_rate, {folded(label): i for i, label in enumerate(model.labels)}
+    for entry in entries:
+        blocks: Iterable[Floats] = read_blocks(entry.path, rate)
+        marks = entry.marks
+        if not entry.is_timed:
+            samples = read_mono(entry.path, rate)
+            blocks, part = [samples], audible_part(samples, rate)
+            times = {"start": part.start / rate, "end": min(part.stop, len(samples)) / rate}
+            marks = tuple(m if m.is_timed else m._replace(**times) for m in marks)
+        events = [Span(known[key], *m[1:]) for m in marks if (key := folded(m.label)) in known]
+        yield Recording(blocks, events, str(entry.path))
+
+
+class SharedStages:
+    """Lets several detectors hear one stream for the price of one.
+
+    One that runs every stage leads. The others follow it push by push, and copy its results.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._run = model.new_runner()
+        self._kept = model.core.context + 2 * TILES_PER_PUSH
+        self._results: list[OrderedDict[bytes, list[Floats]]]
+        self._results = [OrderedDict() for _ in range(model.exit_count)]
+
+    def lead(
+        self, stage: int, inputs: Floats, activations: Floats | None, features: Floats
+    ) -> None:
+        self._run(stage, inputs, activations, features)
+        results = self._results[stage]
+        for row, key in enumerate(tile.tobytes() for tile in inputs):
+            results[key] = [out[row].copy() for out in (features, activations) if out is not None]
+            results.move_to_end(key)
+        while len(results) > self._kept:
+            results.popitem(last=False)
+
+    def follow(
+        self, stage: int, inputs: Floats, activations: Floats | None, features: Floats
+    ) -> None:
+        for row, tile in enumerate(inputs):
+            features[row], *rest = self._results[stage][tile.tobytes()]
+            if activations is not None:
+                activations[row] = rest[0]
+
+
+class Route(NamedTuple):
+    """Where a forced exit or a trigger sent the hops."""
+
+    exits: Integers  # from 0
+    macs_saved: float
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The hops of all recordings, end to end."""
+
+    by_exit: list[Trace]
+    routes: dict[int | str, Route]  # by exit, from 1, and by trigger
+    hop_counts: list[int]  # by recording, like the two below
+    seconds: list[float]
+    events: list[list[Span]]
+
+    def scores_at(self, exits: Integers) -> Floats:
+        scores = self.by_exit[-1].scores.copy()
+        for index, early in enumerate(self.by_exit[:-1]):
+            scores[exits == index] = early.scores[exits == index]
+        return scores
+
+    def slices(self) -> list[slice]:
+        """Each recording's hops."""
+        ends = np.cumsum(self.hop_counts)
+        return [slice(end - count, end) for end, count in zip(ends, self.hop_counts, strict=True)]
+
+
+def _play(recording: Recording, detectors: list[_core.Detector], push_size: int) -> int:
+    samples = 0
+    for block in recording.blocks:
+        samples += len(block)
+        for start in range(0, len(block), push_size):
+            for detector in detectors:
+                detector.push(block[start : start + push_size])
+    for detector in detectors:
+        detector.flush()
+        detector.take_events()
+    return samples
+
+
+def observe(
+    model: Model, recordings: Iterable[Recording], triggers: Sequence[str] = ()
+) -> Observations:
+    core, stages, last = model.core, SharedStages(model), model.exit_count
+    recorders = {policy: Recorder(model) for policy in [*range(1, last + 1), *triggers]}
+    detectors = {
+        policy: _core.Detector(
+            core,
+            stages.lead if policy == last else stages.follow,
+            exit=policy if isinstance(policy, int) else None,
+            trigger=policy if isinstance(policy, str) else None,
+            on_hop=recorder,
+        )
+        for policy, recorder in recorders.items()
+    }
+    in_turn = [detectors[policy] for policy in sorted(detectors, key=lambda p: p != last)]
+    push_size = round(TILES_PER_PUSH * core.steps * core.hop_seconds * model.sample_rate)
+    traces: list[list[Trace]] = [[] for _ in range(last)]
+    exits: dict[int | str, list[Integers]] = {policy: [] for policy in detectors}
+    seconds, events = [], []
+    for recording in recordings:
+        seconds.append(_play(recording, in_turn, push_size) / model.sample_rate)
+        events.append(recording.events)
+        for policy, recorder in recorders.items():
+            heard = recorder.take()
+            if not len(heard.exits):
+                raise HypeeError(f"{recording.name}: it is shorter than one frame")
+            exits[policy].append(heard.exits - 1)
+            if isinstance(policy, int):
+                traces[policy - 1].append(heard)
+    return Observations(
+        [Trace(*map(np.concatenate, zip(*of_exit, strict=True))) for of_exit in traces],
+        {p: Route(np.concatenate(exits[p]), detectors[p].macs_saved) for p in detectors},
+        [len(of_recording) for of_recording in exits[last]],
+        seconds,
+        events,
+    )

@@ -1,0 +1,126 @@
+"""A run's audio: batches to train on, and held-out recordings.
+
+Making a corpus decodes every file that it may use, so a bad one is named before training starts.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from tqdm import tqdm
+
+from hypee.datasets.entries import Entry, labels_of
+from hypee.datasets.folders import unlabelled_audio
+from hypee.datasets.reading import check_audio, read_dataset
+from hypee.datasets.splits import CALIBRATION, TEST, TRAIN, with_splits
+from hypee.errors import HypeeError
+from hypee.model import Model
+from hypee.observing import Recording, recordings_of
+from hypee.training.data.batches import Feeder
+from hypee.training.data.catalogue import Clip
+from hypee.training.data.clip_cache import decoded
+from hypee.training.data.crops import Cropper
+from hypee.training.data.cutting import cut_clips
+from hypee.training.data.library import Library
+from hypee.training.data.scenes import Mixer
+from hypee.training.data.soundscapes import soundscapes
+from hypee.training.recipe import Recipe
+
+
+class Corpus(Protocol):
+    has_test: bool
+    is_timed: bool  # whether the held-out recordings' events have times to judge
+
+    def training_files(self) -> list[tuple[Path, list[str]]]:
+        """Each with notes on how it is used."""
+
+    def feeder(self) -> Feeder: ...
+
+    def recordings(self, split: str, model: Model) -> Iterator[Recording]: ...
+
+
+class ClipCorpus:
+    """Isolated clips, which are mixed into scenes to train on and into soundscapes to judge by."""
+
+    has_test, is_timed = False, True
+
+    def __init__(self, clips: list[Clip], labels: list[str], recipe: Recipe, cache: Path) -> None:
+        self._clips, self._labels, self._recipe, self._cache = clips, labels, recipe, cache
+        self._libraries: dict[str, Library] = {}
+        if not any(self.library(CALIBRATION).events):
+            raise HypeeError("no calibration clip has one of the model's labels")
+
+    def library(self, split: str) -> Library:
+        if split not in self._libraries:
+            self._libraries[split] = Library(
+                self._clips, split, self._labels, self._recipe, self._cache
+            )
+        return self._libraries[split]
+
+    def training_files(self) -> list[tuple[Path, list[str]]]:
+        return [
+            (clip.path, [clip.label, clip.group]) for clip in self._clips if clip.split == TRAIN
+        ]
+
+    def feeder(self) -> Feeder:
+        return Mixer(self.library(TRAIN), self._recipe, self._labels)
+
+    def recordings(self, split: str, model: Model) -> Iterator[Recording]:
+        return soundscapes(
+            self.library(split), self._recipe.calibration.passes, self._recipe.schedule.seed
+        )
+
+
+class DatasetCorpus:
+    def __init__(
+        self, entries: list[Entry], labels: list[str], recipe: Recipe, cache: Path
+    ) -> None:
+        self._entries, self._labels, self._recipe, self._cache = entries, labels, recipe, cache
+        rate, self._has_labels = recipe.front_end.sample_rate, any(entry.marks for entry in entries)
+        for entry in tqdm(entries, "reading", unit="file", disable=None):
+            decoded(entry.path, rate, cache)
+        self._has_times = all(entry.is_timed for entry in entries)
+        self._clips = None
+        if recipe.task == "events" and self._has_labels:
+            self._clips = ClipCorpus(list(cut_clips(entries, rate, cache)), labels, recipe, cache)
+            self._clips.library(TEST)
+        self.is_timed = recipe.task == "events" or (self._has_times and recipe.task == "frames")
+        self.has_test = any(e.marks or not self._has_labels for e in self._split(TEST))
+
+    def _split(self, split: str) -> list[Entry]:
+        return [entry for entry in self._entries if entry.split == split]
+
+    def training_files(self) -> list[tuple[Path, list[str]]]:
+        return [(entry.path, [repr(entry.marks), entry.group]) for entry in self._split(TRAIN)]
+
+    def feeder(self) -> Feeder:
+        if self._clips:
+            return self._clips.feeder()
+        return Cropper(self._split(TRAIN), self._labels, self._recipe, self._cache)
+
+    def recordings(self, split: str, model: Model) -> Iterator[Recording]:
+        if self._clips and not self._has_times:
+            return self._clips.recordings(split, model)
+        # A single-label tagger has no answer to give for background.
+        takes_all = self._recipe.has_background or not self._has_labels
+        return recordings_of((e for e in self._split(split) if e.marks or takes_all), model)
+
+
+def split_dataset(
+    data: Path, audio: Path | None, fold: int | None, *, labelled: bool
+) -> list[Entry]:
+    """Its entries with their splits, once it is certain that they can train and calibrate."""
+    found = read_dataset(data, audio) if labelled else unlabelled_audio(data)
+    check_audio(found)
+    entries, labels = with_splits(found, fold), labels_of(found)
+    if labelled and not labels:
+        raise HypeeError(f"{data}: it has no label but background")
+    if untrained := set(labels) - set(labels_of(e for e in entries if e.split == TRAIN)):
+        raise HypeeError(f"{data}: the label '{min(untrained)}' has no clip in the train split")
+    for split in (TRAIN, CALIBRATION):
+        if not any(entry.split == split and (entry.marks or not labelled) for entry in entries):
+            raise HypeeError(
+                f"{data}: nothing is left for the {split} split; "
+                "at least two source recordings of a sound are needed"
+            )
+    return entries
