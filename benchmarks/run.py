@@ -7,7 +7,7 @@ from pathlib import Path
 import cost
 import detection
 import limits
-from yardstick import Yardstick
+from yardstick import Yardstick, print_table
 
 TABLES = {
     "detection": detection.table,
@@ -28,10 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         yardstick = Yardstick(options.reference, Path(scratch), options.split, options.model)
         for name in options.only:
-            header, *rows = TABLES[name](yardstick)
-            for cells in (header, ["---"] * len(header), *rows):
-                print("| " + " | ".join(cells) + " |")
-            print(flush=True)
+            print_table(TABLES[name](yardstick))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 SEEDS = (0, 1, 2)
-ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Run(NamedTuple):
@@ -21,11 +20,21 @@ class Run(NamedTuple):
         return [json.loads(line) for line in self.lines.splitlines()]
 
 
-def execute(*command: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
+def execute(
+    *command: object, stdin: str = "", threads: int = 1
+) -> subprocess.CompletedProcess[str]:
     words = list(map(str, command))
-    return subprocess.run(
-        words, input=stdin, capture_output=True, text=True, env=ENVIRONMENT, check=True
-    )
+    environment = os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
+    result = subprocess.run(words, input=stdin, capture_output=True, text=True, env=environment)
+    if result.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{result.stderr}")
+    return result
+
+
+def print_table(rows: list[list[str]]) -> None:
+    for cells in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)
 
 
 def _detector_run(*command: object) -> Run:
