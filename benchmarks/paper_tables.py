@@ -80,7 +80,7 @@ def trigger_table(shop: Workshop) -> Table:
 def dimension_table(shop: Workshop) -> Table:
     """New heads on one frozen backbone, which neither kind of head was trained with."""
     fold = shop.folds[0]
-    data, backbone = prepare(shop, fold).mixed, _model(shop, OURS, fold)
+    data, backbone = prepare(shop, fold).clean, _model(shop, OURS, fold)
 
     def accuracies(run: tuple[int, str]) -> str:
         dimension, geometry = run
