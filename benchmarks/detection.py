@@ -1,13 +1,17 @@
 """F1 and MACs saved, for every trigger and exit, beside YAMNet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from statistics import fmean
 
+from variations import in_noise, with_quiet_events
 from yardstick import SEEDS, Yardstick
 
+SPARSE_GAPS = (4, 10)  # seconds, which is long enough for the gate to close
 SETTINGS = [
     "",
-    *(f"--trigger {name}" for name in ("radius", "global-norm", "class-norm")),
+    "--no-gate",
+    *(f"--no-gate --trigger {name}" for name in ("radius", "global-norm", "class-norm")),
     *(f"--exit {number}" for number in (1, 2, 3)),
 ]
 COLUMNS = [
@@ -44,3 +48,28 @@ def table(yardstick: Yardstick) -> Iterator[list[str]]:
             for _, name, key, style in COLUMNS
         ]
         yield ["YAMNet" if setting is None else f"`{setting}`" if setting else "default", *cells]
+
+
+def gate_table(yardstick: Yardstick) -> Iterator[list[str]]:
+    streams: dict[str, Callable[[int], Path]] = {
+        "busy": lambda seed: yardstick.stream("busy", seed),
+        "day": lambda seed: yardstick.stream("day", seed),
+        "sparse": lambda seed: with_quiet_events(yardstick, seed, 0, SPARSE_GAPS),
+        "sparse, events 20 dB quieter": lambda seed: with_quiet_events(
+            yardstick, seed, 20, SPARSE_GAPS
+        ),
+        "day, in noise": lambda seed: in_noise(yardstick.stream("day", seed)),
+    }
+    yield ["", "hops gated", "recall", "recall with `--no-gate`"]
+    for name, stream_of in streams.items():
+        rows = []
+        for stream in map(stream_of, SEEDS):
+            runs = yardstick.hypee(stream), yardstick.hypee(stream, "--no-gate")
+            rows.append(
+                [
+                    runs[0].stats["gate_share"],
+                    *(yardstick.score(stream, run)["recall"] for run in runs),
+                ]
+            )
+        gated, *recalls = map(fmean, zip(*rows, strict=True))
+        yield [name, f"{gated:.0%}", *(f"{recall:.3f}" for recall in recalls)]

@@ -7,12 +7,15 @@ from pathlib import Path
 import cost
 import detection
 import limits
+import scaling
 from yardstick import Yardstick, print_table
 
 TABLES = {
     "detection": detection.table,
+    "gate": detection.gate_table,
     "cpu": cost.cpu_table,
     "footprint": cost.footprint_table,
+    "scaling": scaling.table,
     "labels": limits.label_table,
     "conditions": limits.condition_table,
 }
@@ -24,9 +27,17 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--split", choices=["test", "calibration"], default="test")
     parser.add_argument("--model", type=Path, help="default: the bundled model")
+    parser.add_argument("--peer", type=Path, help="a script like tools/yamnet.py (default: that)")
+    parser.add_argument("--streams", type=Path, help="keeps them, as SPLIT-SEED/busy.wav and so on")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        yardstick = Yardstick(options.reference, Path(scratch), options.split, options.model)
+        yardstick = Yardstick(
+            options.reference,
+            options.streams or Path(scratch),
+            options.split,
+            options.model,
+            options.peer,
+        )
         for name in options.only:
             print_table(TABLES[name](yardstick))
 

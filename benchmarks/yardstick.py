@@ -5,10 +5,25 @@ import os
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 SEEDS = (0, 1, 2)
+# A child's peak memory starts at its parent's, so a small process has to be the parent.
+MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - began, peak / 1024, file=sys.stderr)
+"""
+
+
+class Measured(NamedTuple):
+    output: str
+    seconds: float
+    mebibytes: float
 
 
 class Run(NamedTuple):
@@ -31,7 +46,13 @@ def execute(
     return result
 
 
-def print_table(rows: list[list[str]]) -> None:
+def measured(*command: object) -> Measured:
+    result = execute(sys.executable, "-c", MEASURE, *command)
+    return Measured(result.stdout, *map(float, result.stderr.split()[-2:]))
+
+
+def print_table(table: Iterable[list[str]]) -> None:
+    rows = list(table)
     for cells in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
         print("| " + " | ".join(cells) + " |")
     print(flush=True)
@@ -43,7 +64,10 @@ def _detector_run(*command: object) -> Run:
 
 
 class Yardstick:
-    def __init__(self, reference: Path, scratch: Path, split: str, model: Path | None) -> None:
+    def __init__(
+        self, reference: Path, scratch: Path, split: str, model: Path | None, peer: Path | None
+    ) -> None:
+        self._peer = peer or reference / "tools/yamnet.py"
         self.reference, self.scratch, self.split, self.model = reference, scratch, split, model
 
     def _tool(self, name: str) -> list[object]:
@@ -61,7 +85,7 @@ class Yardstick:
         return [program, recording, "--format", "jsonl", "--stats", *model, *options]
 
     def yamnet_command(self, recording: Path) -> list[object]:
-        return [*self._tool("yamnet.py"), recording]
+        return [sys.executable, self._peer, recording]
 
     def hypee(self, recording: Path, *options: str) -> Run:
         return _detector_run(*self.hypee_command(recording, *options))

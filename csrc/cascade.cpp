@@ -9,10 +9,11 @@
 namespace hypee {
 
 Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
-                 std::size_t max_queued)
+                 std::size_t max_queued, Stopwatch* stopwatch)
     : model_(model),
       kernels_(kernels),
       runner_(runner),
+      stopwatch_(stopwatch),
       policy_(policy),
       max_queued_(max_queued),
       slots_(max_queued + model.tiling.context - 1) {
@@ -30,12 +31,13 @@ Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner
     scratch = std::max(scratch, exit.head.scratch_size());
   }
   stages_done_.resize(slots_);
+  is_steady_.resize(slots_);
   batch_input_.resize(slots_ * largest_input);
   batch_activations_.resize(slots_ * largest_input);
   batch_features_.resize(slots_ * steps * widest);
   head_scratch_.resize(scratch);
-  scores_.resize(max_queued * steps * model.classes());
-  embeddings_.resize(max_queued * steps * widest_embedding_);
+  scores_.resize((max_queued * steps + 1) * model.classes());
+  embeddings_.resize((max_queued * steps + 1) * widest_embedding_);
   batch_slots_.reserve(slots_);
   undecided_.reserve(max_queued);
   context_features_.resize(model.tiling.context);
@@ -61,6 +63,8 @@ float* Cascade::queue_tile() {
   hops_ = tiles_;
   answered_ = std::min(answered_, hops_ - 1);
   stages_done_[slot] = 0;
+  is_steady_[slot] = false;
+  ++counts_.tiles;
   return input_of(0, slot);
 }
 
@@ -75,18 +79,58 @@ Cascade::TileRange Cascade::context_of(std::size_t queued) const {
   return {end - std::min<std::uint64_t>(end, model_.tiling.context), std::min(end, tiles_)};
 }
 
+bool Cascade::is_steady(std::size_t queued) const {
+  return answered_ + queued < tiles_ && is_steady_[(answered_ + queued) % slots_];
+}
+
 const std::vector<Answer>& Cascade::answer_queued() {
-  const auto queued = static_cast<std::size_t>(hops_ - answered_);
-  answers_.resize(queued * model_.tiling.steps);
-  undecided_.resize(queued);
-  std::iota(undecided_.begin(), undecided_.end(), std::size_t{0});
-  for (std::size_t exit = 0; !undecided_.empty(); ++exit) {
-    catch_up(exit);
-    if (policy_.forced_exit.value_or(exit) == exit) judge_undecided(exit);
+  const auto queued = static_cast<std::size_t>(hops_ - answered_), steps = model_.tiling.steps;
+  answers_.resize(queued * steps);
+  // Nothing is kept until all are answered, in case the runner throws.
+  std::size_t settled = settled_, repeats = 0;
+  const Answer* previous = &previous_;
+  for (std::size_t hop = 0, computed = 0; hop < queued; previous = &answers_[hop++ * steps]) {
+    if (is_steady(hop) && settled >= model_.decoder.patience) {
+      answers_[hop] = copy_to_row(*previous, hop);
+      ++repeats;
+      continue;
+    }
+    if (hop >= computed) {
+      for (computed = hop + 1; computed < queued && !is_steady(computed);) ++computed;
+      compute(hop, computed);
+    }
+    const Verdict& verdict = answers_[hop * steps].verdict;
+    if (verdict.top_class != previous->verdict.top_class) settled = 0;
+    settled = model_.decoder.is_clear(verdict.scores) ? settled + 1 : 0;
   }
+  if (queued > 0) previous_ = copy_to_row(*previous, max_queued_ * steps);
   answered_ = hops_;
+  settled_ = settled;
+  counts_.repeats += repeats;
   for (const Answer& answer : answers_) ++counts_.answers[answer.exit];
   return answers_;
+}
+
+void Cascade::compute(std::size_t begin, std::size_t end) {
+  undecided_.resize(end - begin);
+  std::iota(undecided_.begin(), undecided_.end(), begin);
+  for (std::size_t exit = 0; !undecided_.empty(); ++exit) {
+    catch_up(exit);
+    lap(stopwatch_, Part::kStages);
+    if (policy_.forced_exit.value_or(exit) == exit) judge_undecided(exit);
+    lap(stopwatch_, Part::kHeads);
+  }
+}
+
+Answer Cascade::copy_to_row(Answer answer, std::size_t row) {
+  Verdict& verdict = answer.verdict;
+  float *scores = &scores_[row * verdict.classes],
+        *embedding = &embeddings_[row * widest_embedding_];
+  std::copy_n(verdict.scores, verdict.classes, scores);
+  std::copy_n(verdict.embedding, verdict.dimension, embedding);
+  verdict.scores = scores;
+  verdict.embedding = embedding;
+  return answer;
 }
 
 void Cascade::catch_up(std::size_t stage) {
@@ -151,7 +195,7 @@ bool Cascade::judge(std::size_t index, std::size_t queued) {
 }
 
 double Cascade::macs_saved() const {
-  const auto tiles = static_cast<double>(counts_.stage_tiles[0]);
+  const auto tiles = static_cast<double>(counts_.tiles);
   double spent = 0, baseline = 0;
   for (std::size_t i = 0; i < model_.exits.size(); ++i) {
     const Exit& exit = model_.exits[i];

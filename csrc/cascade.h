@@ -2,6 +2,9 @@
 //
 // Hop h hears the tiles from h - context + 1 to h, as far as they exist. Queued hops go through the
 // exits together, so a stage gets one batch; which tiles it sees does not depend on that grouping.
+//
+// A steady hop repeats the answer before it and runs no stage, provided that the answers have
+// settled. A doubtful one is never repeated: that could turn a flicker into an event, or end one.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +13,7 @@
 #include <vector>
 
 #include "model.h"
+#include "stopwatch.h"
 
 namespace hypee {
 
@@ -33,6 +37,7 @@ class StageRunner {
 struct ExitPolicy {
   Trigger trigger;
   std::optional<std::size_t> forced_exit;  // from 0
+  bool uses_gate;  // it takes a context of several tiles, and no forced exit
 };
 
 // A hop has one for each step, all from the same exit.
@@ -44,16 +49,19 @@ struct Answer {
 // Work done since construction, by exit.
 struct Counts {
   std::vector<std::uint64_t> stage_tiles, head_runs, answers;
+  std::uint64_t tiles = 0, repeats = 0;  // `answers` includes the repeated ones
 };
 
 class Cascade {
  public:
-  // The model, the kernels and the runner must outlive the cascade.
+  // The model, the kernels, the runner and any stopwatch must outlive the cascade.
   Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
-          std::size_t max_queued);
+          std::size_t max_queued, Stopwatch* stopwatch);
 
   // Queues the next hop, and returns where the caller must write its new tile.
   float* queue_tile();
+  // Says that the hop just queued sounds as the one before it.
+  void mark_steady() { is_steady_[(tiles_ - 1) % slots_] = true; }
   // Queues a hop past the last tile, if its context still holds one. At the end of a stream this
   // lets the last tiles be heard as often as the others.
   bool queue_drain();
@@ -61,7 +69,7 @@ class Cascade {
 
   // Answers the steps of the queued hops, in order. The result is valid until the next call.
   const std::vector<Answer>& answer_queued();
-  void reset() { tiles_ = hops_ = answered_ = 0; }
+  void reset() { tiles_ = hops_ = answered_ = settled_ = 0; }
 
   const Counts& counts() const { return counts_; }
   // The share of MACs saved against always running to the last exit.
@@ -73,6 +81,9 @@ class Cascade {
   };
 
   TileRange context_of(std::size_t queued) const;
+  bool is_steady(std::size_t queued) const;
+  void compute(std::size_t begin, std::size_t end);
+  Answer copy_to_row(Answer answer, std::size_t row);
   void catch_up(std::size_t stage);
   void judge_undecided(std::size_t exit);
   bool judge(std::size_t exit, std::size_t queued);
@@ -83,18 +94,22 @@ class Cascade {
   const Model& model_;
   const Kernels& kernels_;
   StageRunner& runner_;
+  Stopwatch* stopwatch_;
   ExitPolicy policy_;
   std::size_t max_queued_, slots_, widest_embedding_ = 0;
 
   // The tile cache: rings in which tile t has slot t % slots_.
   std::vector<std::vector<float>> inputs_, features_;  // by stage
   std::vector<std::size_t> stages_done_;
+  std::vector<bool> is_steady_;
 
   std::vector<float> batch_input_, batch_activations_, batch_features_, head_scratch_;
-  std::vector<float> scores_, embeddings_;  // a row for each answer
+  std::vector<float> scores_, embeddings_;  // a row for each answer, and one for `previous_`
   std::vector<std::size_t> batch_slots_, undecided_;
   std::vector<const float*> context_features_;
   std::vector<Answer> answers_;
+  Answer previous_{};
+  std::size_t settled_ = 0;  // how many answers in a row were clear and alike
 
   std::uint64_t tiles_ = 0, hops_ = 0, answered_ = 0;
   Counts counts_;

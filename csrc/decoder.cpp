@@ -14,6 +14,13 @@ void DecoderConfig::validate() const {
   require(patience >= 1 && patience <= 1024, "patience must be 1 to 1024");
 }
 
+bool DecoderConfig::is_clear(const float* scores) const {
+  return std::all_of(thresholds.begin(), thresholds.end(), [&](float threshold) {
+    const float score = *scores++;
+    return score < hold * threshold || score >= (1 + threshold) / 2;
+  });
+}
+
 Decoder::Decoder(const DecoderConfig& config, std::size_t context)
     : config_(config), context_(context) {
   config.validate();

@@ -19,6 +19,8 @@ struct DecoderConfig {
 
   // Throws std::invalid_argument for values out of range.
   void validate() const;
+  // Whether every label is either without support or well above its threshold.
+  bool is_clear(const float* scores) const;
 };
 
 struct Event {

@@ -13,11 +13,14 @@ TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) 
 }
 
 Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runner,
-                   ExitPolicy policy, std::size_t batch_size)
+                   ExitPolicy policy, std::size_t batch_size, Stopwatch* stopwatch)
     : model_(model),
+      stopwatch_(stopwatch),
       tiler_(model.front_end, model.tiling, kernels),
-      cascade_(model, kernels, runner, policy, batch_size),
-      decoder_(model.decoder, model.tiling.context) {}
+      cascade_(model, kernels, runner, policy, batch_size, stopwatch),
+      decoder_(model.decoder, model.tiling.context) {
+  if (policy.uses_gate && !policy.forced_exit && model.tiling.context > 1) gate_.emplace(model);
+}
 
 void Detector::push(const float* samples, std::size_t count, Listener& listener) {
   while (count > 0) {
@@ -26,14 +29,15 @@ void Detector::push(const float* samples, std::size_t count, Listener& listener)
     samples += taken;
     count -= taken;
     samples_heard_ += taken;
-    if (tiler_.is_full()) tiler_.emit(cascade_.queue_tile());
+    lap(stopwatch_, Part::kFrontEnd);
+    if (tiler_.is_full()) queue_tile();
   }
   answer_queued(listener);
 }
 
 void Detector::flush(Listener& listener) {
   answer_queued(listener);
-  if (tiler_.has_remainder()) tiler_.emit(cascade_.queue_tile());
+  if (tiler_.has_remainder()) queue_tile();
   do {
     answer_queued(listener);
   } while (cascade_.queue_drain());
@@ -43,9 +47,18 @@ void Detector::flush(Listener& listener) {
 
 void Detector::reset() {
   tiler_.reset();
+  if (gate_) gate_->reset();
   cascade_.reset();
   decoder_.reset();
   samples_heard_ = steps_answered_ = 0;
+}
+
+void Detector::queue_tile() {
+  float* tile = cascade_.queue_tile();
+  tiler_.emit(tile);
+  lap(stopwatch_, Part::kFrontEnd);
+  if (gate_ && gate_->is_steady(tile)) cascade_.mark_steady();
+  lap(stopwatch_, Part::kGate);
 }
 
 void Detector::answer_queued(Listener& listener) {
@@ -56,6 +69,7 @@ void Detector::answer_queued(Listener& listener) {
     listener.on_answer(answer);
     decoder_.push(answer.verdict.scores, answer.exit, listener);
   }
+  lap(stopwatch_, Part::kDecoder);
 }
 
 }  // namespace hypee

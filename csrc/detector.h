@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "cascade.h"
 #include "decoder.h"
+#include "gate.h"
 #include "model.h"
 #include "tiler.h"
 
@@ -30,10 +32,10 @@ TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples);
 // Only one thread may use a detector at a time.
 class Detector {
  public:
-  // The model, the kernels and the runner must outlive the detector. A push that completes several
-  // hops answers up to `batch_size` of them together.
+  // The model, the kernels, the runner and any stopwatch must outlive the detector. A push that
+  // completes several hops answers up to `batch_size` of them together.
   Detector(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
-           std::size_t batch_size);
+           std::size_t batch_size, Stopwatch* stopwatch = nullptr);
 
   // Takes mono samples at the model's rate, and answers every hop that they complete. If the
   // runner throws, the samples not yet taken are dropped, and the next call resumes the stream.
@@ -45,13 +47,17 @@ class Detector {
 
   void list_open(EventSink& sink) const { decoder_.list_open(sink); }
   std::uint64_t samples_heard() const { return samples_heard_; }
+  std::size_t samples_to_next_hop() const { return tiler_.missing(); }
   const Cascade& cascade() const { return cascade_; }
 
  private:
+  void queue_tile();
   void answer_queued(Listener& listener);
 
   const Model& model_;
+  Stopwatch* stopwatch_;
   Tiler tiler_;
+  std::optional<Gate> gate_;
   Cascade cascade_;
   Decoder decoder_;
   std::uint64_t samples_heard_ = 0, steps_answered_ = 0;

@@ -21,7 +21,8 @@ class Tiler {
 
   // Takes samples until a tile is full, and returns how many it took.
   std::size_t fill(const float* samples, std::size_t count);
-  bool is_full() const { return filled_ == tile_size_; }
+  std::size_t missing() const { return tile_size_ - filled_; }
+  bool is_full() const { return missing() == 0; }
   // Whether it holds a frame that no tile has shown yet.
   bool has_remainder() const;
 

@@ -78,6 +78,7 @@ LAYOUTS = {
             **dict.fromkeys(["wav/Yab_c.wav", "wav/d_30000.flac"]),
             "audioset_eval_strong.tsv": "segment_id\tstart_time_seconds\tend_time_seconds\tlabel\n"
             "ab_c_10000\t0.000\t1.000\t/m/0bt9lr\nd_30000\t1.000\t2.000\t/m/0other\n",
+            "framed_posneg.tsv": "segment_id\tlabel\tpresent\nd_30000\t/m/0bt9lr\tNOT_PRESENT\n",
             "mid_to_display_name.tsv": "/m/0bt9lr\tDog\n",
         },
         {"Yab_c": [("Dog", 0, 1)], "d_30000": [("/m/0other", 1, 2)]},
@@ -150,6 +151,14 @@ def test_a_table_as_it_is_really_saved(tmp_path, text):
         ({"dog/a.wav": None, "dog/b.m4a": "not decodable"}, "b.m4a: cannot be read"),
         ({"dog/a.wav": None, "b.wav": None}, "b.wav: it has no label"),
         ({"t.csv": "file,label\ngone.wav,dog"}, "line 2: there is no audio file 'gone.wav'"),
+        (
+            {"dog/a.wav": None, "cat/b.wav": None, "t.csv": "file,label\ncat/a.wav,cat"},
+            "no audio file",
+        ),
+        (
+            {"train/dog/a.wav": None, "test/dog/b.wav": None, "cat/c.wav": None},
+            "cat: it lies beside",
+        ),
         ({"a.wav": None, "t.csv": "file,label\na.wav,"}, "line 2: the label is missing"),
         ({"a.wav": None, "t.csv": "file,kind\na.wav,dog"}, "t.csv: no row names a file column"),
         ({"a.wav": None, "t.csv": "file,label\na.wav,dog,cat"}, "more cells than the header"),
@@ -184,7 +193,14 @@ def test_small_and_unequal_classes_reach_every_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["{}/take{}.wav", "{}_{}.wav", "1-{}-A-{}.wav", "{}-3-0-{}.wav"]
+    "pattern",
+    [
+        "{}/take{}.wav",
+        "{}_{}.wav",
+        "1-{}-A-{}.wav",
+        "{}-3-0-{}.wav",
+        "Yabcdefgh{}_{}.000_9.000.wav",
+    ],
 )
 def test_a_source_recording_stays_in_one_split(tmp_path, pattern):
     sources = {
@@ -223,8 +239,21 @@ def test_folds_rotate_and_a_source_in_two_keeps_the_more_protected(tmp_path):
         split_of(tmp_path, 6)
 
 
-def test_folders_may_name_the_splits(tmp_path):
-    files = [f"Train/dog/{letter}.wav" for letter in "abcd"] + ["test/dog/z.wav"]
-    splits = split_of(lay_out(tmp_path, dict.fromkeys(files)))
-    assert splits.pop("z") == "test"
+@pytest.mark.parametrize("pattern", ["{split}/dog/{name}", "dog/{split}/{name}", "{split}/{name}"])
+def test_folders_may_name_the_splits(tmp_path, pattern):
+    names = [
+        pattern.format(split="test" if name == "z" else "Train", name=name) for name in "abcdz"
+    ]
+    files = dict.fromkeys([*(f"{name}.wav" for name in names), "background/room.wav"])
+    if "dog" not in pattern:
+        files |= {f"{name}.txt": "0\t1\tdog" for name in names}
+    splits = split_of(lay_out(tmp_path, files))
+    assert {mark.label for found in marks(tmp_path).values() for mark in found} == {"dog"}
+    assert (splits.pop("z"), splits.pop("room")) == ("test", "train")
     assert Counter(splits.values()) == {"train": 3, "calibration": 1}
+
+
+def test_two_named_sources_stay_whole(tmp_path):
+    files = [f"dog/{name}/{name}{take}.wav" for name in ("rex", "fido") for take in "abc"]
+    splits = split_of(lay_out(tmp_path, dict.fromkeys(files)))
+    assert len({(name[:-1], split) for name, split in splits.items()}) == 2

@@ -192,3 +192,18 @@ def test_time_keeps_step_over_a_long_stream(model, mic, mic_events):
     events = hypee.detect(np.pad(mic, (delay, 0)), RATE, model=model)
     shifted = [replace(e, start=e.start - delay / RATE, end=e.end - delay / RATE) for e in events]
     assert_similar_events(shifted, mic_events)
+
+
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+def test_small_chunks_delay_no_hop(model, mic, rate):
+    """An array that is not dense takes the path that holds nothing back."""
+    heard = [], []
+    detectors = [
+        hypee.Detector(rate, model=model, on_hop=lambda *hop, h=h: h.append(hop)) for h in heard
+    ]
+    for chunk in np.split(mic[: 3 * rate], 300):
+        detectors[0].push(chunk)
+        detectors[1].push(np.repeat(chunk, 2)[::2])
+        assert len(heard[0]) == len(heard[1])
+    assert len(heard[0]) == 6
+    assert detectors[0].stats == detectors[1].stats

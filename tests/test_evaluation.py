@@ -7,7 +7,15 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, assert_refused, run_command, write_labelled
+from helpers import (
+    EXAMPLE,
+    EXAMPLE_SOUNDS,
+    RATE,
+    assert_refused,
+    edited_bundle,
+    run_command,
+    write_labelled,
+)
 from numpy.testing import assert_allclose
 
 import hypee
@@ -76,7 +84,7 @@ def calibrated(data, out, *options):
 @pytest.mark.parametrize("budget", [0.4, 0.6, 0.8])
 def test_a_budget_is_kept_and_used(data, tmp_path, budget):
     calibration = calibrated(data, tmp_path / "my.hypee", "--budget", budget)
-    saved = results(data, "--model", tmp_path / "my.hypee")["default"]["macs_saved"]
+    saved = results(data, "--model", tmp_path / "my.hypee", "--no-gate")["default"]["macs_saved"]
     assert saved == pytest.approx(calibration["measured"]["macs_saved"], abs=1e-6)
     assert budget - 0.05 < 1 - saved <= budget
 
@@ -85,7 +93,9 @@ def test_a_loss_is_kept_without_labels(data, tmp_path, model):
     saved = []
     for loss in (0, 0.03, 0.2):
         calibration = calibrated(data, tmp_path / "my.hypee", "--no-labels", "--loss", loss)
-        result = results(data, "--no-labels", "--model", tmp_path / "my.hypee")["default"]
+        result = results(data, "--no-labels", "--no-gate", "--model", tmp_path / "my.hypee")[
+            "default"
+        ]
         assert result["agreement"] >= 1 - loss
         assert calibration["decoder"] == model.manifest["calibration"]["decoder"]
         saved.append(result["macs_saved"])
@@ -141,3 +151,16 @@ def test_scores_are_saved_for_every_hop(tmp_path, model, mic):
     assert_allclose(saved["scores"], hops.scores, atol=1e-4)
     assert_allclose(np.arcsinh(np.linalg.norm(saved["embeddings"], axis=1)), saved["radii"], 1e-5)
     assert_allclose([saved["starts"][5], saved["ends"][5], saved["ends"][-1]], [0.96, 2.88, 17])
+
+
+def test_a_model_is_scored_on_its_own_test_fold(data, tmp_path):
+    rows = [f"{data}/{i}.wav,siren,{fold}" for i, fold in enumerate([1, 2, 2, 2, 3, 3])]
+    (tmp_path / "folds.csv").write_text("\n".join(["file,label,fold", *rows]))
+    (tmp_path / "my.hypee").write_bytes(edited_bundle(lambda m, _: m["recipe"].update(fold=2)))
+    assert "2 files" in run_command("hypee-eval", tmp_path / "folds.csv").stderr
+    assert (
+        "3 files"
+        in run_command(
+            "hypee-eval", tmp_path / "folds.csv", "--model", tmp_path / "my.hypee"
+        ).stderr
+    )

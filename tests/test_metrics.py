@@ -9,7 +9,7 @@ from hypee.metrics.detection import detection_figures
 from hypee.metrics.psds import class_curve, psds
 from hypee.metrics.ranking import auroc, average_precision
 from hypee.metrics.timeline import Scored, timeline
-from hypee.scoring import Span
+from hypee.scoring import Span, matches, tally
 
 CLASSES = ["bark", "bell", "speech"]
 
@@ -99,3 +99,23 @@ def test_ranking_with_ties():
     assert average_precision(scores, is_positive) == pytest.approx((1 + 2 / 3) / 2)
     assert auroc(scores, is_positive) == pytest.approx(3.5 / 4)
     assert auroc(scores, is_positive, 0.25) == pytest.approx(0.625)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_reports_are_tallied_as_if_each_met_every_event(seed):
+    rng = np.random.default_rng(seed)
+
+    def spans():
+        starts = rng.uniform(0, 100, 40)
+        return [
+            Span(int(rng.integers(3)), start, start + rng.lognormal(0, 1.5)) for start in starts
+        ]
+
+    reports, truth = spans(), spans()
+    found = sum(any(matches(report, event) for report in reports) for event in truth)
+    false = [r for r in reports if not any(matches(r, event) for event in truth)]
+    assert tally([(reports, truth)]) == (
+        40,
+        found,
+        sum(np.ceil((r.end - r.start) / 10) for r in false),
+    )

@@ -14,7 +14,7 @@ def measure(reference, tmp_path_factory):
         import detection
         from yardstick import Yardstick
 
-    yardstick = Yardstick(reference, tmp_path_factory.mktemp("streams"), "test", None)
+    yardstick = Yardstick(reference, tmp_path_factory.mktemp("streams"), "test", None, None)
     return lambda name, setting="": detection.measure(yardstick, name, setting)
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -108,8 +109,8 @@ def test_a_damaged_file_gives_its_events_and_then_the_error(tmp_path, mic):
         (lambda b: b[:-9] + bytes([b[-9] ^ 1]) + b[-8:], "checksum"),
         (lambda b: b.replace(b"rooster", b"booster", 1), "checksum"),
         (
-            lambda b: b.replace(b'"format_version":"1"', b'"format_version":"7"'),
-            "version is 7, but this hypee reads up to version 1",
+            lambda b: re.sub(rb'(?<="format_version":")\d', b"7", b),
+            "version is 7, but this hypee reads up to version 2",
         ),
     ],
 )

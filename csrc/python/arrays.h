@@ -30,6 +30,7 @@ inline const Kernels& chosen_kernels() {
   return find_kernels(name ? name : "");
 }
 
+void bind_samples(py::module_& module);
 void bind_signal(py::module_& module);
 void bind_geometry(py::module_& module);
 void bind_model(py::module_& module);

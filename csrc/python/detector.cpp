@@ -1,6 +1,8 @@
 #include "detector.h"
 
+#include <chrono>
 #include <limits>
+#include <map>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -68,24 +70,46 @@ class CallbackRunner final : public StageRunner {
   py::function callback_;
 };
 
+class PartTimer final : public Stopwatch {
+ public:
+  void start() { last_ = Clock::now(); }
+  void lap(Part part) override {
+    const Clock::time_point began = std::exchange(last_, Clock::now());
+    seconds_[static_cast<std::size_t>(part)] +=
+        std::chrono::duration<double>(last_ - began).count();
+  }
+
+  std::map<std::string_view, double> by_name() const {
+    std::map<std::string_view, double> named;
+    for (std::size_t i = 0; i < seconds_.size(); ++i) named[kPartNames[i]] = seconds_[i];
+    return named;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last_;
+  std::array<double, kPartNames.size()> seconds_{};
+};
+
 // Its callers keep threads apart: the GIL is released while it works.
 class BoundDetector {
  public:
   BoundDetector(const Model& model, py::function run_stage, std::optional<std::string> trigger,
-                std::optional<std::size_t> exit, std::size_t batch_size,
+                std::optional<std::size_t> exit, bool gate, bool timed, std::size_t batch_size,
                 std::optional<py::function> on_hop)
       : model_(model),
         runner_(model, std::move(run_stage)),
         detector_(model, chosen_kernels(), runner_,
                   {trigger ? parse_trigger(*trigger) : model.default_trigger,
-                   exit ? std::optional(*exit - 1) : std::nullopt},
-                  batch_size) {
+                   exit ? std::optional(*exit - 1) : std::nullopt, gate},
+                  batch_size, timed ? &timer_ : nullptr) {
     listener_.on_hop = std::move(on_hop);
   }
 
   void push(const Floats& samples) {
     require(samples.ndim() == 1, "samples must be mono");
     py::gil_scoped_release release;
+    timer_.start();
     detector_.push(samples.data(), length(samples, 0), listener_);
     listener_.drain_into(ended_, model_, detector_.samples_heard());
   }
@@ -93,6 +117,7 @@ class BoundDetector {
   void flush() {
     py::gil_scoped_release release;
     const std::uint64_t samples = detector_.samples_heard();
+    timer_.start();
     detector_.flush(listener_);
     listener_.drain_into(ended_, model_, samples);
   }
@@ -107,10 +132,13 @@ class BoundDetector {
     return rows;
   }
 
+  const Detector& detector() const { return detector_; }
   const Cascade& cascade() const { return detector_.cascade(); }
+  const PartTimer& timer() const { return timer_; }
 
  private:
   const Model& model_;
+  PartTimer timer_;
   CallbackRunner runner_;
   Detector detector_;
   HopReporter listener_;
@@ -146,16 +174,23 @@ void bind_detector(py::module_& module) {
              "patience"_a);
   py::class_<BoundDetector>(module, "Detector")
       .def(py::init<const Model&, py::function, std::optional<std::string>,
-                    std::optional<std::size_t>, std::size_t, std::optional<py::function>>(),
+                    std::optional<std::size_t>, bool, bool, std::size_t,
+                    std::optional<py::function>>(),
            py::keep_alive<1, 2>(), "model"_a, "run_stage"_a, py::kw_only(),
-           "trigger"_a = py::none(), "exit"_a = py::none(), "batch_size"_a = 4,
-           "on_hop"_a = py::none())
+           "trigger"_a = py::none(), "exit"_a = py::none(), "gate"_a = false, "timed"_a = false,
+           "batch_size"_a = 4, "on_hop"_a = py::none())
       .def("push", &BoundDetector::push, "samples"_a)
       .def("flush", &BoundDetector::flush)
       .def("take_events", &BoundDetector::take_events)
       .def("open_events", &BoundDetector::open_events)
       .def_property_readonly("stage_tiles",
                              [](Self self) { return self.cascade().counts().stage_tiles; })
+      .def_property_readonly("samples_to_next_hop",
+                             [](Self self) { return self.detector().samples_to_next_hop(); })
+      .def_property_readonly("part_seconds", [](Self self) { return self.timer().by_name(); })
+      .def_property_readonly("head_runs",
+                             [](Self self) { return self.cascade().counts().head_runs; })
+      .def_property_readonly("repeats", [](Self self) { return self.cascade().counts().repeats; })
       .def_property_readonly("answers", [](Self self) { return self.cascade().counts().answers; })
       .def_property_readonly("macs_saved", [](Self self) { return self.cascade().macs_saved(); });
 }

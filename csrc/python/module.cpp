@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
     for (const auto* kernels : hypee::supported_kernels()) names.emplace_back(kernels->name);
     return names;
   });
+  bind_samples(module);
   bind_signal(module);
   bind_geometry(module);
   bind_model(module);

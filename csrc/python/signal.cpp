@@ -1,21 +1,9 @@
 #include "front_end.h"
 #include "python/arrays.h"
 #include "require.h"
-#include "samples.h"
 
 namespace hypee::python {
 namespace {
-
-Floats to_mono(const Floats& samples) {
-  require(samples.ndim() == 2 && samples.shape(1) > 0, "samples must be [frames, channels]");
-  Floats mono(samples.shape(0));
-  float* out = mono.mutable_data();
-  {
-    py::gil_scoped_release release;
-    mix_to_mono(samples.data(), length(samples, 0), length(samples, 1), out);
-  }
-  return mono;
-}
 
 Floats log_mel(const FrontEndConfig& config, const Floats& signals) {
   require(signals.ndim() == 2, "signals must be [signals, samples]");
@@ -39,7 +27,6 @@ Floats log_mel(const FrontEndConfig& config, const Floats& signals) {
 void bind_signal(py::module_& module) {
   using namespace py::literals;
   using Size = std::size_t;
-  module.def("to_mono", &to_mono, "samples"_a);
   py::class_<FrontEndConfig>(module, "FrontEnd")
       .def(py::init([](Size rate, Size window, Size hop, Size fft, Size bands, double low,
                        double high, double floor, double offset, double scale, double pre_emphasis,

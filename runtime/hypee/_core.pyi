@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from mmap import mmap
+from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hypee.arrays import Doubles, Floats
 
@@ -16,8 +17,22 @@ _EventRow = tuple[int, float, float, float, int]
 def instruction_sets() -> list[str]:
     """What HYPEE_SIMD may name on this processor, from the plain one to the fastest."""
 
-def to_mono(samples: ArrayLike) -> Floats:
-    """The mean of [frames, channels], with NaN and infinite samples as silence."""
+def to_mono(samples: NDArray[Any]) -> Floats:
+    """The mean of dense [frames] or [frames, channels], with NaN and infinite samples as silence.
+
+    They must be float32 or float64, or int8, uint8, int16 or int32 over the type's range.
+    """
+
+class Inbox:
+    def __init__(self, capacity: int, most_channels: int) -> None: ...
+    def expect(self, frames: int) -> None:
+        """Hold chunks until this many frames have come. After `take`, it holds none."""
+
+    def hold(self, chunk: object) -> bool:
+        """False, with nothing done, if the chunk is due or is not what `to_mono` takes."""
+
+    def take(self) -> Floats: ...
+    def __len__(self) -> int: ...
 
 def exp_map(tangent: ArrayLike, curvature: float) -> Floats: ...
 def norm(point: ArrayLike) -> float: ...
@@ -119,6 +134,8 @@ class Detector:
         *,
         trigger: str | None = None,
         exit: int | None = None,
+        gate: bool = False,
+        timed: bool = False,
         batch_size: int = ...,
         on_hop: Callable[[int, Floats, Floats, float, float], None] | None = None,
     ) -> None: ...
@@ -130,6 +147,18 @@ class Detector:
     def open_events(self) -> list[_EventRow]: ...
     @property
     def stage_tiles(self) -> list[int]: ...
+    @property
+    def samples_to_next_hop(self) -> int: ...
+    @property
+    def part_seconds(self) -> dict[str, float]:
+        """Where the time went, if the detector is `timed`."""
+
+    @property
+    def head_runs(self) -> list[int]: ...
+    @property
+    def repeats(self) -> int:
+        """How many of the answers the gate gave."""
+
     @property
     def answers(self) -> list[int]: ...
     @property

@@ -12,7 +12,7 @@ import soundfile
 from hypee import _core
 from hypee.arrays import Floats
 from hypee.errors import HypeeError, blaming
-from hypee.samples import BLOCK_SAMPLES, Converter, check_rate
+from hypee.samples import BLOCK_SAMPLES, Converter, Frames, check_rate
 
 # libsndfile's answer when its MP3 decoder finds nothing. Its text claims that the file is missing.
 NOT_MP3_AFTER_ALL = 7
@@ -76,8 +76,10 @@ class AudioFile:
         if frames == 0:
             raise HypeeError(f"{self.name}: it holds no audio")
 
-    def _read(self, frames: int) -> Floats:
-        block: Floats = self._sound.read(frames, "float32", always_2d=True)
+    def _read(self, frames: int) -> Frames:
+        # libsndfile converts in small pieces, each with a system call of its own.
+        dtype = "int16" if self._sound.subtype == "PCM_16" else "float32"
+        block: Frames = self._sound.read(frames, dtype, always_2d=True)
         return block
 
     def _stopped_short(self) -> bool:

@@ -13,7 +13,15 @@ from hypee.audio import AudioFile
 from hypee.errors import HypeeError
 from hypee.hops import HopListener
 from hypee.model import Model
-from hypee.samples import Converter, as_frames, check_rate, check_scale
+from hypee.samples import (
+    BLOCK_SAMPLES,
+    MOST_CHANNELS,
+    Converter,
+    Frames,
+    as_frames,
+    check_rate,
+    check_scale,
+)
 
 ModelSource = Model | str | os.PathLike[str] | None
 
@@ -37,6 +45,7 @@ class Stats:
 
     audio_seconds: float
     exit_share: list[float]  # of the hops, by the exit that answered
+    gate_share: float  # of the hops, those that repeated the answer before them
     stage_tiles: list[int]  # how many tiles each stage has run on, catch-up included
     macs_saved: float  # against always running to the last exit, 0 to 1
 
@@ -46,8 +55,9 @@ class Detector:
 
     `model` is a .hypee file or a loaded Model; the default is the bundled one. `trigger` decides
     when a deeper stage runs: "radius", "class-norm", "global-norm" or "entropy"; the default is
-    the model's. `exit`, counted from 1, makes that exit answer every hop instead. `on_hop` is
-    called with each answer, while the detector is busy.
+    the model's. `exit`, counted from 1, makes that exit answer every hop instead. With `gate`,
+    no stage runs while the sound stays the same. `on_hop` is called
+    with each answer, while the detector is busy.
     """
 
     def __init__(
@@ -57,6 +67,7 @@ class Detector:
         model: ModelSource = None,
         trigger: str | None = None,
         exit: int | None = None,
+        gate: bool = True,
         on_hop: HopListener | None = None,
     ) -> None:
         self.sample_rate = check_rate(sample_rate)
@@ -65,16 +76,17 @@ class Detector:
             raise HypeeError(f"exit must be 1 to {self.model.exit_count}, not {exit!r}")
         exit = None if exit is None else int(exit)
         try:
-            runner = self.model.new_runner()
-            self._core = _core.Detector(
-                self.model.core, runner, trigger=trigger, exit=exit, on_hop=on_hop
-            )
+            self._core = self._connect(trigger=trigger, exit=exit, gate=gate, on_hop=on_hop)
         except ValueError as error:
             raise HypeeError(str(error)) from None
         self._converter = Converter(self.sample_rate, self.model.sample_rate)
-        self._frames_heard = 0
+        self._inbox = _core.Inbox(BLOCK_SAMPLES, MOST_CHANNELS)
+        self._hold, self._frames_heard = self._inbox.hold, 0
         # The core runs without the GIL, so threads must take turns.
         self._lock = threading.Lock()
+
+    def _connect(self, **options: Any) -> _core.Detector:
+        return _core.Detector(self.model.core, self.model.new_runner(), **options)
 
     def push(self, samples: ArrayLike) -> list[Event]:
         """Take the next chunk, [frames] or [frames, channels], and return the events that ended.
@@ -82,16 +94,24 @@ class Detector:
         Floats run from -1 to 1, and integers over their type's range. NaN and infinite samples
         count as silence.
         """
-        frames = as_frames(samples)
         with self._lock:
-            self._frames_heard += len(frames)
-            for block in self._converter.convert(frames):
-                self._core.push(block)
+            if self._hold(samples):  # most live chunks complete no hop
+                return []
+            frames = as_frames(samples)
+            self._feed(self._inbox.take())
+            self._feed(frames)
+            self._inbox.expect(self._converter.frames_for(self._core.samples_to_next_hop))
             return self._events(self._core.take_events())
+
+    def _feed(self, frames: Frames) -> None:
+        self._frames_heard += len(frames)
+        for block in self._converter.convert(frames):
+            self._core.push(block)
 
     def flush(self) -> list[Event]:
         """End the stream and return its last events. The next push starts a new one, at time 0."""
         with self._lock:
+            self._feed(self._inbox.take())
             self._core.push(self._converter.finish())
             self._core.flush()
             return self._events(self._core.take_events())
@@ -107,8 +127,9 @@ class Detector:
         with self._lock:
             answers = self._core.answers
             return Stats(
-                audio_seconds=self._frames_heard / self.sample_rate,
+                audio_seconds=(self._frames_heard + len(self._inbox)) / self.sample_rate,
                 exit_share=[count / max(sum(answers), 1) for count in answers],
+                gate_share=self._core.repeats / max(sum(answers), 1),
                 stage_tiles=self._core.stage_tiles,
                 macs_saved=self._core.macs_saved,
             )
@@ -139,12 +160,13 @@ def detect(
     model: ModelSource = None,
     trigger: str | None = None,
     exit: int | None = None,
+    gate: bool = True,
 ) -> list[Event]:
     """The events in an audio file, or in samples at `sample_rate`, in the order that they end.
 
     Samples and options are as for Detector.
     """
-    return run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit)
+    return run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate)
 
 
 def run_through(

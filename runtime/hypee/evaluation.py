@@ -101,7 +101,7 @@ def evaluate(model: Model, seen: Observations, is_timed: bool) -> dict[str, Resu
     if not is_timed:
         last_answers = _clip_answers(model, seen, seen.by_exit[-1].scores, last)[0]
     for policy, route in seen.routes.items():
-        scores = seen.scores_at(route.exits)
+        scores = seen.scores_of(route)
         answers: Reals = scores
         parts = []
         if not is_timed:

@@ -10,7 +10,7 @@ import numpy as np
 from hypee import _core
 from hypee.arrays import Floats, Integers
 from hypee.audio import read_blocks, read_mono
-from hypee.datasets.entries import Entry, folded
+from hypee.datasets.entries import Entry, folded, labels_of
 from hypee.errors import HypeeError
 from hypee.hops import Recorder, Trace
 from hypee.levels import audible_part
@@ -24,6 +24,11 @@ class Recording(NamedTuple):
     blocks: Iterable[Floats]  # mono, at the model's rate
     events: list[Span]
     name: str = "a recording"
+
+
+def unknown_labels(entries: Iterable[Entry], model: Model) -> list[str]:
+    known = set(map(folded, model.labels))
+    return [label for label in labels_of(entries) if folded(label) not in known]
 
 
 def recordings_of(entries: Iterable[Entry], model: Model) -> Iterator[Recording]:
@@ -78,6 +83,7 @@ class Route(NamedTuple):
 
     exits: Integers  # from 0
     macs_saved: float
+    gated_scores: Floats | None  # without the gate, the exits' own scores tell them
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,9 @@ class Observations:
     hop_counts: list[int]  # by recording, like the two below
     seconds: list[float]
     events: list[list[Span]]
+
+    def scores_of(self, route: Route) -> Floats:
+        return self.scores_at(route.exits) if route.gated_scores is None else route.gated_scores
 
     def scores_at(self, exits: Integers) -> Floats:
         scores = self.by_exit[-1].scores.copy()
@@ -116,7 +125,11 @@ def _play(recording: Recording, detectors: list[_core.Detector], push_size: int)
 
 
 def observe(
-    model: Model, recordings: Iterable[Recording], triggers: Sequence[str] = ()
+    model: Model,
+    recordings: Iterable[Recording],
+    triggers: Sequence[str] = (),
+    *,
+    gate: bool = False,
 ) -> Observations:
     core, stages, last = model.core, SharedStages(model), model.exit_count
     recorders = {policy: Recorder(model) for policy in [*range(1, last + 1), *triggers]}
@@ -126,13 +139,15 @@ def observe(
             stages.lead if policy == last else stages.follow,
             exit=policy if isinstance(policy, int) else None,
             trigger=policy if isinstance(policy, str) else None,
+            gate=gate,
             on_hop=recorder,
         )
         for policy, recorder in recorders.items()
     }
     in_turn = [detectors[policy] for policy in sorted(detectors, key=lambda p: p != last)]
     push_size = round(TILES_PER_PUSH * core.steps * core.hop_seconds * model.sample_rate)
-    traces: list[list[Trace]] = [[] for _ in range(last)]
+    gated = triggers if gate and core.context > 1 else ()
+    traces: dict[int | str, list[Trace]] = {policy: [] for policy in [*range(1, last + 1), *gated]}
     exits: dict[int | str, list[Integers]] = {policy: [] for policy in detectors}
     seconds, events = [], []
     for recording in recordings:
@@ -143,11 +158,21 @@ def observe(
             if not len(heard.exits):
                 raise HypeeError(f"{recording.name}: it is shorter than one frame")
             exits[policy].append(heard.exits - 1)
-            if isinstance(policy, int):
-                traces[policy - 1].append(heard)
+            if policy in traces:
+                traces[policy].append(heard)
+    whole = {
+        p: Trace(*map(np.concatenate, zip(*parts, strict=True))) for p, parts in traces.items()
+    }
     return Observations(
-        [Trace(*map(np.concatenate, zip(*of_exit, strict=True))) for of_exit in traces],
-        {p: Route(np.concatenate(exits[p]), detectors[p].macs_saved) for p in detectors},
+        [whole[exit] for exit in range(1, last + 1)],
+        {
+            p: Route(
+                np.concatenate(exits[p]),
+                detectors[p].macs_saved,
+                whole[p].scores if p in gated else None,
+            )
+            for p in detectors
+        },
         [len(of_recording) for of_recording in exits[last]],
         seconds,
         events,

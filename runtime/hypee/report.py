@@ -12,7 +12,14 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def _clock(seconds: float) -> str:
+def aligned(rows: list[list[str]]) -> Iterator[str]:
+    """The first column to the left, and the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+
+
+def clock(seconds: float) -> str:
     minutes, hundredths = divmod(round(seconds * 100), 6000)
     hours, minutes = divmod(minutes, 60)
     lead = f"{hours}:{minutes:02}" if hours else f"{minutes}"
@@ -26,7 +33,7 @@ def table_lines(events: Iterable[Event]) -> Iterator[str]:
         if is_empty:
             yield row("start", "end", "score", "exit", "label")
         is_empty = False
-        times = _clock(event.start), _clock(event.end)
+        times = clock(event.start), clock(event.end)
         yield row(*times, f"{event.score:.2f}", event.exit, printable(event.label))
 
 

@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from hypee import _core
@@ -18,8 +17,7 @@ MOST_CHANNELS = 32
 SCALE_PROBES = 10_000
 # Long input is converted in pieces of this many samples, so that it needs no second copy.
 BLOCK_SAMPLES = 1 << 16
-# The value of silence, and the distance from it to full scale.
-INTEGER_FORMATS = {"u1": (128, 2**7), "i1": (0, 2**7), "i2": (0, 2**15), "i4": (0, 2**31)}
+INTEGER_TYPES = ("u1", "i1", "i2", "i4")
 
 Frames = NDArray[Any]  # [frames] or [frames, channels]
 
@@ -40,7 +38,7 @@ def as_frames(samples: ArrayLike) -> Frames:
         raise HypeeError("raw bytes do not say how they hold samples; see numpy.frombuffer")
     with blaming("samples", ValueError):
         frames = np.asarray(samples)
-    if frames.dtype.kind != "f" and frames.dtype.str[1:] not in INTEGER_FORMATS:
+    if frames.dtype.kind != "f" and frames.dtype.str[1:] not in INTEGER_TYPES:
         raise HypeeError(
             "samples must be floats from -1 to 1, or int16, int32, int8 or uint8, "
             f"not {frames.dtype}"
@@ -61,32 +59,37 @@ def check_scale(frames: Frames) -> None:
             raise HypeeError("float samples must run from -1 to 1; divide int16 values by 32768")
 
 
-def _to_floats(frames: Frames) -> Floats:
-    if frames.dtype == np.float32:
-        return frames
-    if frames.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return frames.astype(np.float32)
-    silence, full_scale = INTEGER_FORMATS[frames.dtype.str[1:]]
-    return (frames.astype(np.float32) - np.float32(silence)) / np.float32(full_scale)
+def _plain(frames: Frames) -> Frames:
+    """In a type and an order that the core reads."""
+    native = frames.dtype.str[1:]
+    native = native if native in (*INTEGER_TYPES, "f4") else "f8"
+    return np.require(frames, native, ["C", "A"]).view(native)
 
 
 class Converter:
     """Converts one stream after another. `finish` ends a stream."""
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
-        self._resampler = None
+        self._resampler, self._ratio = None, from_rate / to_rate
         if from_rate != to_rate:
+            import soxr  # here, since most streams never need its memory
+
             self._resampler = soxr.ResampleStream(from_rate, to_rate, 1, "float32")
 
     def convert(self, frames: Frames) -> Iterator[Floats]:
         step = BLOCK_SAMPLES if frames.ndim == 1 else BLOCK_SAMPLES // frames.shape[1]
         for start in range(0, len(frames), step):
-            block = _to_floats(frames[start : start + step])
+            block = frames[start : start + step]
             # The core cleans samples too, but a NaN would poison the resampler before that.
-            if block.ndim == 2 or self._resampler:
-                block = _core.to_mono(block.reshape(len(block), -1))
+            if block.ndim == 2 or self._resampler or block.dtype != np.float32:
+                block = _core.to_mono(_plain(block))
             yield self._resampler.resample_chunk(block) if self._resampler else block
+
+    def frames_for(self, samples: int) -> int:
+        """The fewest frames that could give that many more samples."""
+        if not self._resampler:
+            return samples
+        return max(0, int((samples - self._resampler.delay() - 1) * self._ratio))
 
     def finish(self) -> Floats:
         """The samples that the resampler still holds."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hypee.report import printable
+from hypee.report import aligned, printable
 
 CLIP_COLUMNS = {"accuracy": "accuracy", "map": "mAP", "auroc": "AUROC"}
 REPORT_COLUMNS = {
@@ -39,9 +39,7 @@ def table(rows: Mapping[str, Mapping[str, Any]], columns: Mapping[str, str]) -> 
     lines += [
         [printable(name), *(_cell(row.get(key)) for key in shown)] for name, row in rows.items()
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    for name, *cells in lines:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+    return aligned(lines)
 
 
 def as_json(results: Mapping[str, Any]) -> str:

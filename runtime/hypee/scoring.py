@@ -35,9 +35,13 @@ def tally(recordings: Iterable[tuple[Sequence[Span], Sequence[Span]]]) -> Tally:
     """The sums over recordings, each given as its reports and its true events."""
     events = found = false_alarms = 0
     for reports, truth in recordings:
-        seen: set[Span] = set()
-        for report in reports:
-            hits = {event for event in truth if matches(report, event)}
+        # Both go by label and then by time, so an event that is passed is never needed again.
+        waiting, near, seen = sorted(truth, reverse=True), list[Span](), set[Span]()
+        for report in sorted(reports):
+            while waiting and waiting[-1][:2] <= (report.label, report.end + EARLY):
+                near.append(waiting.pop())
+            near = [e for e in near if e.label == report.label and e.end + LATE >= report.start]
+            hits = {event for event in near if matches(report, event)}
             if not hits:
                 false_alarms += math.ceil((report.end - report.start) / SECONDS_PER_ALARM)
             seen |= hits

@@ -14,9 +14,11 @@ FATAL_ONLY = 4
 onnxruntime.disable_telemetry_events()
 
 
-def open_session(graph: bytes) -> InferenceSession:
+def open_session(
+    graph: bytes, options: onnxruntime.SessionOptions | None = None
+) -> InferenceSession:
     """One thread, which rests between hops. The default pool would spin on every core."""
-    options = onnxruntime.SessionOptions()
+    options = options or onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.execution_mode = onnxruntime.ExecutionMode.ORT_SEQUENTIAL
     options.log_severity_level = FATAL_ONLY  # errors reach the caller as exceptions

@@ -61,11 +61,12 @@ def tag(
     model: ModelSource = None,
     trigger: str | None = None,
     exit: int | None = None,
+    gate: bool = True,
 ) -> list[Tag]:
     """The `top` labels of a clip, the best first. The other arguments are as for `detect`."""
     if top < 1:
         raise HypeeError(f"top must be at least 1, not {top}")
     model = as_model(model)
     clip = ClipScores(model)
-    run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit, on_hop=clip)
+    run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate, on_hop=clip)
     return clip.top(top)

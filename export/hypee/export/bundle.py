@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from hypee.calibration.fit import neutral_calibration
 from hypee.container import Arrays, pack
@@ -14,6 +12,7 @@ from hypee.export.graphs import is_stored_as_half, stage_to_onnx
 from hypee.export.interface import EarlyExitNetwork, HeadWeights, Lift
 from hypee.export.verify import verify
 from hypee.model import Model
+from hypee.profiling.graphs import measure_graph
 
 HEAD_ARRAYS = ("projection", "bias", "normals", "offsets")
 # Against the network as it is, and once its weights are rounded to float16 too.
@@ -24,13 +23,6 @@ def _round_as_stored(network: EarlyExitNetwork) -> None:
     for stage in network.stages:
         for weights in filter(is_stored_as_half, stage.state_dict().values()):
             weights.copy_(weights.half())
-
-
-def _run_counting_macs(stage: nn.Module, batch: Tensor) -> tuple[Tensor, int]:
-    """The stage's first output, and its multiply-accumulates per tile."""
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        output = stage(batch)[0].contiguous()
-    return output, counter.get_total_flops() // 2 // len(batch)
 
 
 def _describe_head(head: HeadWeights) -> dict[str, Any]:
@@ -59,7 +51,9 @@ def build_bundle(network: EarlyExitNetwork) -> bytes:
         arrays[f"exit{number}.graph"] = np.frombuffer(graph, np.uint8)
         arrays |= {f"exit{number}.{name}": array for name, array in head.arrays.items()}
         shape = list(batch.shape[1:])
-        batch, macs = _run_counting_macs(stage, batch)
+        with torch.no_grad():
+            batch = stage(batch)[0].contiguous()
+        macs = measure_graph(graph, shape).macs
         exits.append({"input_shape": shape, "macs": macs, "head": _describe_head(head)})
     calibration = neutral_calibration(manifest, len(exits))
     bundle = pack(manifest | {"exits": exits, "calibration": calibration}, arrays)

@@ -35,12 +35,11 @@ def plain_decoder(labels: int, context: int, steps: int) -> Settings:
 def reports_and_truth(
     model: Model, seen: Observations, scores: Floats, settings: Settings
 ) -> list[tuple[list[Span], list[Span]]]:
-    """By recording. Reports of a label that no recording marks cannot be judged, and drop out."""
-    marked = {event.label for events in seen.events for event in events}
+    """By recording."""
 
     def reports(hops: slice, seconds: float) -> list[Span]:
         rows = _core.decode(model.core, scores[hops], **settings)
-        return [Span(row[0], row[1], min(row[2], seconds)) for row in rows if row[0] in marked]
+        return [Span(row[0], row[1], min(row[2], seconds)) for row in rows]
 
     return list(zip(map(reports, seen.slices(), seen.seconds), seen.events, strict=True))
 

@@ -44,24 +44,25 @@ def neutral_calibration(manifest: dict[str, Any], exits: int) -> dict[str, Any]:
     }
 
 
-def _tune(
-    model: Model, seen: Observations, right: list[Mask], costs: Costs, goal: Goal, trigger: str
-) -> Thresholds:
+def threshold_search(
+    model: Model, seen: Observations, right: list[Mask], costs: Costs, trigger: str
+) -> Search:
     # Entropy has one threshold per exit, and a hop with several steps has no one class.
     is_by_class = trigger == "radius" and model.core.steps == 1
     records, hops = [], len(costs.first_rows)
     for trace, is_right, saving in zip(seen.by_exit[:-1], right, costs.savings, strict=False):
-        sureness = (
-            trace.radii if trigger == "radius" else -_core.entropies(model.core, trace.scores)
-        )
+        by_step = trace.radii if trigger == "radius" else -_core.entropies(model.core, trace.scores)
         lost = np.add.reduceat(right[-1] & ~is_right, costs.first_rows, dtype=float)
         predicted = trace.predicted if is_by_class else np.zeros(hops, np.intp)
-        least_sure = np.minimum.reduceat(sureness, costs.first_rows)
+        least_sure = np.minimum.reduceat(by_step, costs.first_rows)
         records.append(ExitRecord(least_sure, predicted, lost / costs.rows_per_hop, saving))
-    search = Search(records, model.core.classes if is_by_class else 1, hops, model.core.context)
+    return Search(records, model.core.classes if is_by_class else 1, hops, model.core.context)
+
+
+def _meet(goal: Goal, search: Search, costs: Costs) -> Thresholds:
     if goal.budget is None:
         return search.within_loss(goal.loss)
-    if (least := costs(np.zeros(hops, np.intp))) > goal.budget:
+    if (least := costs(np.zeros_like(costs.first_rows))) > goal.budget:
         raise HypeeError(f"the budget is too small: exit 1 alone takes {least:.3f} of the MACs")
     return search.within_cost(costs, goal.budget)
 
@@ -79,7 +80,10 @@ def calibrate(
         model, seen, seen.by_exit[-1].scores, () if model.core.is_softmax else decoded
     )
     right = right_hops(model, seen, decoder["thresholds"])
-    tuned = {name: _tune(model, seen, right, costs, goal, name) for name in TUNED_TRIGGERS}
+    tuned = {
+        name: _meet(goal, threshold_search(model, seen, right, costs, name), costs)
+        for name in TUNED_TRIGGERS
+    }
     triggers = [
         fit_norm_tests(trace.norms, trace.predicted, right[i], classes)
         | {

@@ -18,6 +18,7 @@ SHRINKAGE_HOPS = 100
 # A gain of this many lost hops, for each hop of a context, may be chance: they fail in runs.
 NOISE_HOPS = 2
 SEARCH_STEPS, SEARCH_RANGE = 20, 8  # over the asinh of the price
+SWEPT_PRICES = 0.002, 5, 24  # from, to, and how many
 UNREACHABLE = 1e9
 
 
@@ -50,6 +51,11 @@ class Search:
         return self._bisect(
             lambda found: cost_of(found.exits) <= budget, self._always(-UNREACHABLE), -1
         )
+
+    def sweep(self) -> list[Thresholds]:
+        """From no hop leaving early to all leaving at once."""
+        between = map(self._at_price, np.geomspace(*SWEPT_PRICES))
+        return [self._always(UNREACHABLE), *between, self._always(-UNREACHABLE)]
 
     def _bisect(
         self, fits: Callable[[Thresholds], bool], best: Thresholds, towards: int

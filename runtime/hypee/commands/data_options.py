@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from hypee.commands.shell import Parser
-from hypee.datasets.entries import Entry, folded, labels_of
+from hypee.datasets.entries import Entry, labels_of
 from hypee.datasets.folders import unlabelled_audio
 from hypee.datasets.reading import check_audio, read_dataset
 from hypee.datasets.splits import SPLITS, with_named_splits, with_splits
 from hypee.errors import HypeeError
 from hypee.model import Model
+from hypee.observing import unknown_labels
 from hypee.report import printable
 
 
@@ -50,10 +51,13 @@ def _in_split(entries: list[Entry], options: argparse.Namespace) -> list[Entry]:
 def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
     data = options.data
     entries = unlabelled_audio(data) if options.no_labels else read_dataset(data, options.audio)
+    # Or a model would be scored on a fold that it trained on.
+    own_fold = model.manifest.get("recipe", {}).get("fold")
+    if options.fold is None and own_fold in {entry.fold for entry in entries}:
+        options.fold = own_fold
     if not (entries := _in_split(entries, options)):
         raise HypeeError(f"{data}: its {options.split or options.usual_split} split is empty")
-    labels, known = labels_of(entries), set(map(folded, model.labels))
-    unknown = [label for label in labels if folded(label) not in known]
+    labels, unknown = labels_of(entries), unknown_labels(entries, model)
     if len(unknown) == len(labels) and not options.no_labels:
         such = f", such as '{labels[0]}'" if labels else ""
         raise HypeeError(f"{data}: the model has none of its labels{such}; see --no-labels")

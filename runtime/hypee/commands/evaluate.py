@@ -5,6 +5,7 @@ import sys
 
 from hypee import _core
 from hypee.commands.data_options import add_data_options, chosen_entries
+from hypee.commands.detector_options import add_gate_option
 from hypee.commands.shell import Parser, run
 from hypee.datasets.splits import TEST
 from hypee.evaluation import evaluate
@@ -23,7 +24,7 @@ from hypee.scorecards import (
 def _evaluate(options: argparse.Namespace) -> None:
     model = Model(options.model)
     entries = chosen_entries(options, model)
-    seen = observe(model, recordings_of(entries, model), _core.TRIGGERS)
+    seen = observe(model, recordings_of(entries, model), _core.TRIGGERS, gate=options.gate)
     results = evaluate(model, seen, not options.tag and all(entry.is_timed for entry in entries))
     default, seconds = model.manifest["calibration"]["default_trigger"], sum(seen.seconds)
     if options.json:
@@ -50,4 +51,5 @@ def main() -> None:
         "--by-label", action="store_true", help="add the default trigger's results by label"
     )
     parser.add_argument("--json", action="store_true", help="print every figure as one JSON object")
+    add_gate_option(parser)
     run(parser, _evaluate)

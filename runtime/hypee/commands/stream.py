@@ -2,16 +2,14 @@
 
 import argparse
 import json
-import os
 import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from hypee import _core
 from hypee.audio import AudioFile
+from hypee.commands.detector_options import add_detector_options, stderr_muted
 from hypee.commands.outputs import add_force_option, check_writable
 from hypee.commands.shell import Parser, run
 from hypee.detector import Detector, stream_file
@@ -21,19 +19,6 @@ from hypee.hops import HopListener, Recorder, all_of
 from hypee.model import Model
 from hypee.report import FORMATS, TAG_FORMATS
 from hypee.tagging import ClipScores
-
-
-@contextmanager
-def _stderr_muted() -> Iterator[None]:
-    """The MP3 decoder writes its own remarks there, and has no switch."""
-    original, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
-    try:
-        yield
-    finally:
-        os.dup2(original, 2)
-        os.close(original)
-        os.close(nowhere)
 
 
 def _lines(
@@ -51,7 +36,7 @@ def _stream(options: argparse.Namespace) -> None:
         raise HypeeError(f"--top must be at least 1, not {options.top}")
     if options.scores:
         check_writable(options.scores, options.force)
-    with _stderr_muted(), AudioFile(options.file) as audio:
+    with stderr_muted(), AudioFile(options.file) as audio:
         model = Model(options.model)
         clip, recorder = ClipScores(model), Recorder(model, with_embeddings=True)
         listeners: list[HopListener] = [clip] * options.tag + [recorder] * bool(options.scores)
@@ -60,6 +45,7 @@ def _stream(options: argparse.Namespace) -> None:
             model=model,
             trigger=options.trigger,
             exit=options.exit,
+            gate=options.gate,
             on_hop=all_of(listeners),
         )
         began, is_silent = time.process_time(), True
@@ -84,9 +70,7 @@ def main() -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="WAV, FLAC, Ogg, MP3 and more, at any rate and channel count")
     add("--format", choices=FORMATS, default="table", help="of the output (default: table)")
-    add("--model", metavar="PATH", help="a .hypee bundle (default: the bundled model)")
-    add("--trigger", choices=_core.TRIGGERS, help="when to run deeper (default: the model's)")
-    add("--exit", type=int, metavar="N", help="let exit N, from 1, answer every hop instead")
+    add_detector_options(parser)
     add("--tag", action="store_true", help="print the whole clip's top labels instead of events")
     add("--top", type=int, default=5, metavar="N", help="how many --tag prints (default: 5)")
     add("--scores", type=Path, metavar="PATH", help="save every hop's answer, as a NumPy .npz")

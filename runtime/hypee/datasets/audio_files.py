@@ -1,4 +1,4 @@
-"""Finding audio files, and the source recording that each was cut from."""
+"""Finding audio files."""
 
 import os
 import re
@@ -13,8 +13,6 @@ from hypee.errors import HypeeError, blaming
 AUDIO_SUFFIX = re.compile(
     r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[34]|aif[fc]?|au|caf|m4a|aac|wma|amr|3gp|webm|wv)$", re.I
 )
-# ESC-50 and UrbanSound8K name a clip after its Freesound recording.
-FREESOUND_NAME = re.compile(r"\d-(\d+)-[A-Z]-\d+|(\d+)-\d-\d+-\d+")
 
 
 def is_hidden(name: str) -> bool:
@@ -41,13 +39,6 @@ def audio_under(folder: Path) -> list[Path]:
     return list(filter(is_audio, files_under(folder)))
 
 
-def source_of(path: Path, root: Path) -> str:
-    """The file itself, unless its name gives its source recording."""
-    if match := FREESOUND_NAME.fullmatch(path.stem):
-        return f"freesound {match[1] or match[2]}"
-    return AUDIO_SUFFIX.sub("", Path(os.path.relpath(path, root)).as_posix())
-
-
 class AudioIndex:
     """Finds the file that a table means, wherever it lies under `root`, in any case or format."""
 
@@ -69,7 +60,9 @@ class AudioIndex:
         stems = (AUDIO_SUFFIX.sub("", written.name), *other_stems)
         paths = next(filter(None, (self._by_stem.get(folded(stem)) for stem in stems)), [])
         parent = folded(written.parent.name)
-        if parent and len(paths) > 1:
+        # A namesake in another folder is no stand-in for a file that its own folder lacks.
+        is_here = any(os.path.isdir(folder / written.parent) for folder in (beside, self.root))  # noqa: PTH112
+        if parent and (is_here or len(paths) > 1):
             paths = [path for path in paths if folded(path.parent.name) == parent]
         if len(paths) > 1:
             paths = [path for path in paths if folded(path.name) == folded(written.name)] or paths

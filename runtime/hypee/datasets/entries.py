@@ -22,7 +22,7 @@ class Mark(NamedTuple):
 
 class Entry(NamedTuple):
     path: Path
-    group: str  # the source recording or person
+    group: str  # the source recording or person; readers leave it empty if they cannot tell
     marks: tuple[Mark, ...]  # none: background
     split: str | None = None
     fold: int | None = None

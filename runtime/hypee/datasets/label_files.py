@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import dropwhile
 from pathlib import Path
 
-from hypee.datasets.audio_files import AUDIO_SUFFIX, is_audio, source_of
+from hypee.datasets.audio_files import AUDIO_SUFFIX, is_audio
 from hypee.datasets.entries import BACKGROUND, Entry, Mark, folded
 from hypee.datasets.tables import ROLES, has_labels, marks_in
 from hypee.datasets.text import (
@@ -93,5 +93,5 @@ def labelled_recordings(root: Path, files: list[Path]) -> list[Entry]:
         if unread := [text for text in texts[path] if marks[text] is None]:
             raise HypeeError(f"{unread[0]}: no line holds a start, an end and a label")
         found = tuple(mark for text in texts[path] for mark in marks[text] or ())
-        entries.append(Entry(path, source_of(path, root), found))
+        entries.append(Entry(path, "", found))
     return entries

@@ -1,13 +1,14 @@
 """Tells which layout some labelled audio has, and reads it."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from hypee.audio import AudioFile
-from hypee.datasets.audio_files import AudioIndex, audio_under, files_under, is_audio, source_of
-from hypee.datasets.entries import BACKGROUND, Entry, folded, tidied
+from hypee.datasets.audio_files import AudioIndex, audio_under, files_under, is_audio
+from hypee.datasets.entries import BACKGROUND, Entry, Mark, folded, tidied
 from hypee.datasets.folders import class_folders, subfolders
 from hypee.datasets.label_files import TEXT_SUFFIXES, label_files, labelled_recordings, read_marks
-from hypee.datasets.tables import read_listing, table_entries
+from hypee.datasets.provenance import with_provenance
+from hypee.datasets.tables import file_in, marks_in, read_listing, table_entries
 from hypee.errors import HypeeError, blaming
 
 TABLE_FOLDERS = ("meta", "metadata")
@@ -19,29 +20,55 @@ def _from_table(table: Path, audio: Path | None) -> list[Entry]:
         raise HypeeError(f"{table}: {NO_HEADER}")
     near = table.absolute().parents[:2]
     root = next((up.parent for up in near if folded(up.name) in TABLE_FOLDERS), table.parent)
-    return table_entries(table, rows, AudioIndex(audio or root))
+    return with_provenance(
+        tidied(table_entries(table, rows, AudioIndex(audio or root))), audio or root
+    )
+
+
+def _marks_for(recording: Path, table: Path) -> list[Mark]:
+    if rows := read_listing(table):
+        stem = folded(recording.stem)
+        rows = [row for row in rows if folded(PureWindowsPath(file_in(row)).stem) == stem]
+        if not rows:
+            raise HypeeError(f"{table}: no row is about {recording.name}")
+        return [mark for row in rows for mark in marks_in(row)]
+    if (marks := read_marks(table)) is None:
+        raise HypeeError(f"{table}: no line holds a start, an end and a label")
+    return marks
+
+
+def truth_of(recording: Path, table: Path | None = None) -> Entry | None:
+    """From `table`, or else from any label files beside the recording."""
+    tables = [table] if table else []
+    if not table:
+        with blaming(recording):
+            texts = [file for file in recording.parent.iterdir() if not is_audio(file)]
+        beside = label_files([recording, *texts])[recording]
+        tables = [text for text in beside if read_marks(text) is not None]
+    marks = [mark for found in tables for mark in _marks_for(recording, found)]
+    return tidied([Entry(recording, recording.stem, tuple(marks))])[0] if tables else None
 
 
 def _from_recording(path: Path) -> list[Entry]:
-    texts = [file for file in path.parent.iterdir() if not is_audio(file)]
-    marks = [read_marks(text) for text in label_files([path, *texts])[path]]
-    if not marks or None in marks:
+    if not (entry := truth_of(path)):
         raise HypeeError(f"{path}: it has no file of starts, ends and labels beside it")
-    return [Entry(path, path.stem, tuple(mark for found in marks for mark in found or ()))]
+    return [entry]
 
 
 def _from_tables(root: Path, tables: list[Path], audio: Path | None) -> list[Entry]:
     index, entries, listed_in = AudioIndex(audio or root), list[Entry](), dict[Path, Path]()
     for table in tables:
         rows = read_listing(table)
-        for entry in table_entries(table, rows, index) if rows else ():
+        if not rows or "presence" in rows[0].cells:  # that one repeats AudioSet's evaluation table
+            continue
+        for entry in table_entries(table, rows, index):
             if (other := listed_in.setdefault(entry.path, table)) != table:
                 raise HypeeError(f"{other} and {table} both list {entry.path.name}; name one table")
             entries.append(entry)
     for folder in subfolders(root):
         if entries and folded(folder.name) == BACKGROUND:
             unlisted = [path for path in audio_under(folder) if path not in listed_in]
-            entries += [Entry(path, source_of(path, root), ()) for path in unlisted]
+            entries += [Entry(path, "", ()) for path in unlisted]
     return entries
 
 
@@ -54,7 +81,11 @@ def _from_folder(root: Path, audio: Path | None) -> list[Entry]:
         if path.suffix.lower() in TEXT_SUFFIXES and path not in beside_audio
         if path.parent == root or folded(path.relative_to(root).parts[0]) in TABLE_FOLDERS
     ]
-    if entries := _from_tables(root, tables, audio) or labelled_recordings(root, files):
+    if entries := _from_tables(root, tables, audio):
+        return entries
+    if audio:
+        raise HypeeError(f"{root}: --audio is for a table's files, and it holds no table of files")
+    if entries := labelled_recordings(root, files):
         return entries
     unread = [table for table in tables if table.suffix.lower() != ".txt"]
     if unread and len({path.parent for path in files if is_audio(path)}) < 2:
@@ -67,8 +98,8 @@ def read_dataset(data: Path, audio: Path | None = None) -> list[Entry]:
     with blaming(data):
         data.stat()
         if data.is_dir():
-            return tidied(_from_folder(data, audio))
-        return tidied(_from_recording(data) if is_audio(data) else _from_table(data, audio))
+            return with_provenance(tidied(_from_folder(data, audio)), audio or data)
+        return _from_recording(data) if is_audio(data) else _from_table(data, audio)
 
 
 def check_audio(entries: list[Entry]) -> None:

@@ -33,10 +33,12 @@ def _by_fold(entries: list[Entry], test_fold: int | None) -> list[Entry]:
     folds = sorted({entry.fold for entry in entries if entry.fold is not None})
     if test_fold is not None and test_fold not in folds:
         raise HypeeError(f"the data has no fold {test_fold}")
-    if len(folds) < len(SPLITS) and test_fold is None:
+    if len(folds) < 2 and test_fold is None:
         return entries
     place = -1 if test_fold is None else folds.index(test_fold)
-    splits = dict.fromkeys(folds, TRAIN) | {folds[place - 1]: CALIBRATION, folds[place]: TEST}
+    splits = dict.fromkeys(folds, TRAIN) | {folds[place]: TEST}
+    if len(folds) >= len(SPLITS):
+        splits[folds[place - 1]] = CALIBRATION
     return [e if e.fold is None else e._replace(split=splits[e.fold]) for e in entries]
 
 
@@ -97,11 +99,10 @@ def with_named_splits(entries: list[Entry], test_fold: int | None) -> list[Entry
 
 def with_splits(entries: list[Entry], test_fold: int | None = None) -> list[Entry]:
     """Every entry in a split. Splits that the data lacks are taken from its training part."""
-    entries = with_named_splits(entries, test_fold)
+    entries = with_named_splits(_copies_grouped(entries), test_fold)
     named = {entry.split for entry in entries}
     if None not in named and named >= {CALIBRATION, TEST}:
         return entries
-    entries = with_named_splits(_copies_grouped(entries), test_fold)
     lacking = [split for split in (CALIBRATION, TEST) if split not in named]
     open_splits = (None, TRAIN) if lacking else (None,)
     dealt = _deal([e for e in entries if e.split in open_splits], lacking or [CALIBRATION, TEST])

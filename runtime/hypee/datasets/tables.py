@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from hypee.datasets.audio_files import AudioIndex, source_of
+from hypee.datasets.audio_files import AudioIndex
 from hypee.datasets.entries import Entry, Mark, folded
 from hypee.datasets.splits import split_named
 from hypee.datasets.text import Row, read_table, read_text, seconds, timed_mark, to_number
@@ -22,6 +22,7 @@ ROLES = {
     "end": ("end", "offset", "stop", "endtime", "ends", "offsets", "endtimes", "endseconds",
             "endtimeseconds"),
     "file offset": ("fileoffsets",),  # Raven, whose times run on across a table's files
+    "presence": ("present",),  # AudioSet's framed table lists absent labels too
     "group": ("group", "srcfile", "fsid"),
     "split": ("split", "subset"),
     "fold": ("fold",),
@@ -40,7 +41,15 @@ def read_listing(path: Path) -> list[Row] | None:
     return read_table(path, ROLES, lambda roles: has_labels(roles) and bool(roles & {*FILE_ROLES}))
 
 
+def file_in(row: Row) -> str:
+    if not (name := next(row.cells[role] for role in FILE_ROLES if role in row.cells)):
+        raise HypeeError(f"{row.place}: the file is missing")
+    return name
+
+
 def marks_in(row: Row) -> list[Mark]:
+    if folded(row.cells.get("presence", "")) == "not_present":
+        return []
     cells = {} if "slice" in row.cells else row.cells
     start, end = cells.get("start", ""), cells.get("end", "")
     labels = [row.cells["label"]] if "label" in row.cells else _listed(row.cells["labels"])
@@ -94,14 +103,13 @@ def _audioset_names(table: Path) -> dict[str, str]:
 
 def _locate(row: Row, table: Path, index: AudioIndex) -> tuple[Path, str]:
     """The row's audio file and its source recording."""
-    if not (name := next(row.cells[role] for role in FILE_ROLES if role in row.cells)):
-        raise HypeeError(f"{row.place}: the file is missing")
+    name = file_in(row)
     if "segment" in row.cells and "file" not in row.cells:
         video = name.rpartition("_")[0]
         return index.find(row.place, table.parent, name, f"Y{name}", video, f"Y{video}"), video
     path = index.find(row.place, table.parent, name)
     group = folded(row.cells.get("group", "")).removesuffix(".0")  # a spreadsheet's number
-    return path, group or source_of(path, index.root)
+    return path, group
 
 
 def table_entries(table: Path, rows: list[Row], index: AudioIndex) -> list[Entry]:

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from tqdm import tqdm
 
 from hypee.calibration.fit import Goal, calibrate, summary
-from hypee.container import with_calibration
+from hypee.container import unpack, with_calibration
 from hypee.datasets.splits import CALIBRATION, TEST
 from hypee.evaluation import evaluate
 from hypee.export.bundle import build_bundle
@@ -17,9 +18,12 @@ from hypee.training.data.corpus import Corpus
 from hypee.training.network import Network
 
 
-def calibrated_bundle(network: Network, corpus: Corpus) -> bytes:
+def calibrated_bundle(network: Network, corpus: Corpus, decoder: dict[str, Any] | None) -> bytes:
+    """`decoder` is the settings to start from."""
     print("exporting", file=sys.stderr)
     bundle, settings = build_bundle(network), network.recipe.calibration
+    if decoder:
+        bundle = with_calibration(bundle, unpack(bundle)[0]["calibration"] | {"decoder": decoder})
     model = Model(bundle)
     recordings = tqdm(
         corpus.recordings(CALIBRATION, model), "calibrating", unit=" recordings", disable=None
@@ -38,7 +42,7 @@ def held_out_lines(bundle: bytes, corpus: Corpus) -> Iterator[str]:
         return
     model = Model(bundle)
     trigger = model.manifest["calibration"]["default_trigger"]
-    seen = observe(model, corpus.recordings(TEST, model), [trigger])
+    seen = observe(model, corpus.recordings(TEST, model), [trigger], gate=True)
     result = evaluate(model, seen, corpus.is_timed)[trigger]
     if not result["labels"]:
         yield from table({"held out": result}, COST_COLUMNS)

@@ -17,7 +17,7 @@ from hypee.training.checkpoint import Checkpoint
 from hypee.training.data.catalogue import event_labels, read_catalogue
 from hypee.training.data.corpus import ClipCorpus, Corpus, DatasetCorpus, split_dataset
 from hypee.training.finishing import calibrated_bundle, held_out_lines
-from hypee.training.loading import load_any
+from hypee.training.loading import load_any, stored_decoder
 from hypee.training.network import Network
 from hypee.training.recipe import Recipe
 from hypee.training.runs import fingerprint, initial_network, resumed_run
@@ -36,7 +36,6 @@ class Job:
     init: str  # "imagenet", "random" or a path
     adds_exits: bool  # to the tagger at `init`
     audio: Path | None
-    fold: int | None
     custom: Iterable[nn.Module] | None  # the layers of a backbone that hypee does not know
 
 
@@ -46,7 +45,9 @@ def _plan(job: Job, start: planning.Start) -> tuple[Recipe, list[str], Corpus]:
         clips = read_catalogue(job.data, recipe)
         labels = event_labels(clips, job.data)
         return recipe, labels, ClipCorpus(clips, labels, recipe, job.cache)
-    entries = split_dataset(job.data, job.audio, job.fold, labelled=not job.adds_exits)
+    entries = split_dataset(
+        job.data, job.audio, job.wishes.settings.get("fold"), labelled=not job.adds_exits
+    )
     if job.adds_exits and isinstance(start, Network):
         recipe, labels = planning.recipe_for_new_exits(job.wishes, start, entries), start.labels
     else:
@@ -69,6 +70,7 @@ def _train(job: Job, team: Team) -> tuple[Network, Corpus]:
     data_print = fingerprint(corpus.training_files(), job.init)
     if team.leads and job.checkpoint.exists():
         run = resumed_run(job.checkpoint, recipe, data_print, job.custom)
+        run.network.labels = labels  # a published tagger's may have been given since
         print(f"resuming {job.checkpoint} after step {run.step}", file=sys.stderr)
     else:
         run = Checkpoint(initial_network(recipe, labels, start, job.custom), {}, 0, data_print)
@@ -86,7 +88,9 @@ def run_job(job: Job) -> None:
         network, corpus = _train(job, team)
     if not team.leads:
         return
-    bundle = calibrated_bundle(network, corpus)
+    bundle = calibrated_bundle(
+        network, corpus, stored_decoder(Path(job.init)) if job.adds_exits else None
+    )
     write_atomically(job.out, bundle)
     print(f"wrote {job.out}", file=sys.stderr)
     if network.recipe.licences:

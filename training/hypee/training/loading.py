@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -63,3 +64,11 @@ def load_any(path: Path, wishes: Wishes, *, with_head: bool) -> Network:
     if wishes.labels:
         raise HypeeError(f"{path}: it has its labels; --labels is for published checkpoints")
     return load_network(path)
+
+
+def stored_decoder(path: Path) -> dict[str, Any] | None:
+    """A bundle's thresholds, for when no labels are at hand to fit new ones."""
+    if not (is_ours(path) and is_bundle(path)):
+        return None
+    decoder: dict[str, Any] = unpack(read_bundle(path))[0]["calibration"]["decoder"]
+    return decoder

@@ -89,12 +89,11 @@ def _finished(settings: Settings, wishes: Wishes, start: Start) -> Recipe:
     is_streaming_default &= not {"backbone", "mobilenet"} & set(given.get("network", ()))
     if isinstance(start, Network) or not is_streaming_default:
         settings = merged({"network": {"exits": _usual_exits(shape)}}, settings)
-    inherited = (
-        start.recipe.licences
-        if isinstance(start, Network)
-        else [imagenet.LICENCE] * (start == IMAGENET)
+    # A stored model's terms come first, as they bind whatever the user adds.
+    inherited = start.recipe.licences if isinstance(start, Network) else ()
+    licences = list(
+        dict.fromkeys([*inherited, *draft.licences, *[imagenet.LICENCE] * (start == IMAGENET)])
     )
-    licences = list(dict.fromkeys([*draft.licences, *inherited]))
     return parse_recipe(settings | {"licences": licences}, wishes.origin)
 
 
@@ -135,7 +134,7 @@ def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) 
     )
     # The tagger's own exit is always the last.
     exits = [*(exit for exit in settings["network"]["exits"] if exit != depth), depth]
-    licences = list(dict.fromkeys([*settings.get("licences", ()), *stored.licences]))
+    licences = list(dict.fromkeys([*stored.licences, *settings.get("licences", ())]))
     recipe = parse_recipe(
         merged(settings, {"network": {"exits": exits}, "licences": licences}), wishes.origin
     )
@@ -144,7 +143,11 @@ def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) 
     kept = ("task", "front_end", "tiling")
     changed = any(getattr(recipe, key) != getattr(stored, key) for key in kept)
     changed |= bool(wishes.sample_rate or wishes.frequencies)
-    changed |= bool(wishes.clip_seconds) and not stored.is_published
+    if wishes.clip_seconds:
+        changed |= (
+            clip_tiling(stored.front_end, wishes.clip_seconds, stored.task)["frames"]
+            != stored.tiling.frames
+        )
     if changed or recipe.network.backbone_shape != stored.network.backbone_shape:
         raise HypeeError("--add-exits keeps the tagger's task, front end, tiling and backbone")
     return recipe

@@ -113,7 +113,7 @@ class ExitShape:
 @dataclass(frozen=True, config=STRICT)
 class NetworkShape:
     exits: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (5, 9, 13)
-    feature_width: Annotated[int, Field(ge=1, le=8192)] = 384
+    feature_width: Size | Annotated[tuple[Size, ...], Field(min_length=1)] = 384  # or one per exit
     dimension: Annotated[int, Field(ge=2, le=8192)] = 64
     curvature: Annotated[float, Field(ge=0.1, le=10)] = 1.0
     dropout: Share = 0.1
@@ -142,8 +142,13 @@ class NetworkShape:
         return (self.backbone, shape.width, shape.flavour) == ("mobilenet", 1, "timm")
 
     def exit_shapes(self) -> list[ExitShape]:
-        usual = ExitShape(self.geometry, self.features, self.feature_width, self.dimension)
-        return [usual] * (len(self.exits) - 1) + [self.last or usual]
+        widths = (
+            self.feature_width if isinstance(self.feature_width, tuple) else (self.feature_width,)
+        )
+        # Counted from the last exit, so that inherited widths suit other exits too.
+        widths = (widths[:1] * len(self.exits) + widths)[-len(self.exits) :]
+        *early, last = (ExitShape(self.geometry, self.features, w, self.dimension) for w in widths)
+        return [*early, self.last or last]
 
     @model_validator(mode="after")
     def _exits_rise(self, info: ValidationInfo) -> Self:
@@ -208,6 +213,7 @@ class Source:
 class Recipe:
     sources: tuple[Source, ...] = ()
     task: Task = "events"
+    fold: int | None = None  # the data's test fold, if it is not the last
     background: bool = True  # a published tagger has no such class
     licences: tuple[str, ...] = ()
     front_end: FrontEnd = Field(default_factory=FrontEnd)

@@ -36,12 +36,15 @@ def fingerprint(files: list[tuple[Path, list[str]]], init: str) -> str:
 
 def _copy_if_it_fits(old: nn.Module, new: nn.Module, left_out: tuple[str, ...] = ()) -> bool:
     theirs, ours = (
-        {name: t for name, t in module.state_dict().items() if name not in left_out}
+        {name: t for name, t in module.state_dict().items() if name not in (*left_out, "log_scale")}
         for module in (old, new)
     )
     fits = {k: t.shape for k, t in theirs.items()} == {k: t.shape for k, t in ours.items()}
     if fits:
-        new.load_state_dict(theirs, strict=False)
+        # Only a Lorentz head has the scale, and the baseline should start as well off.
+        new.load_state_dict(
+            {k: t for k, t in old.state_dict().items() if k not in left_out}, strict=False
+        )
     return fits
 
 

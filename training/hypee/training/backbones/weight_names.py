@@ -26,7 +26,7 @@ def timm_names() -> Names:
 
 
 def efficientat_names(layers: nn.Sequential) -> Names:
-    units, names = {"0": "features.0", "16": "features.16"}, {}
+    units, names = {"0": "features.0", "16": "features.16"}, Names()
     for index, block in enumerate(list(layers)[1:-1], start=1):
         parts = [name for name, part in block.named_children() if not isinstance(part, nn.Identity)]
         units |= {f"{index}.{part}": f"features.{index}.block.{j}" for j, part in enumerate(parts)}

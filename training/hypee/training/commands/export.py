@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hypee.commands.outputs import check_writable
 from hypee.commands.shell import Parser, run
+from hypee.datasets.entries import labels_of
 from hypee.errors import HypeeError, blaming
 from hypee.export.bundle import build_bundle
 from hypee.files import write_atomically
@@ -14,25 +15,28 @@ from hypee.training.commands.options import add_shared_options, shared_settings
 from hypee.training.data.catalogue import read_catalogue
 from hypee.training.data.corpus import ClipCorpus, Corpus, DatasetCorpus, split_dataset
 from hypee.training.finishing import calibrated_bundle
-from hypee.training.loading import is_bundle, is_ours, load_any
+from hypee.training.loading import is_bundle, is_ours, load_any, stored_decoder
 from hypee.training.network import Network
 from hypee.training.recipe import parse_recipe
 from hypee.training.wishes import Wishes
 
 
 def _corpus(network: Network, options: argparse.Namespace) -> Corpus:
-    recipe, labels = network.recipe, network.labels
+    recipe, labels, data = network.recipe, network.labels, options.data
     if recipe.sources:
-        return ClipCorpus(read_catalogue(options.data, recipe), labels, recipe, options.cache)
-    entries = split_dataset(
-        options.data, options.audio, options.fold, labelled=not recipe.network.last
-    )
+        if missing := [s.folder for s in recipe.sources if not (data / s.folder).is_dir()]:
+            raise HypeeError(f"{data}: it lacks the source {missing[0]}; see hypee-calibrate")
+        return ClipCorpus(read_catalogue(data, recipe), labels, recipe, options.cache)
+    fold = recipe.fold if options.fold is None else options.fold
+    entries = split_dataset(data, options.audio, fold, labelled=not recipe.network.last)
+    if unknown := set(labels_of(entries)) - set(labels):
+        raise HypeeError(f"{data}: the model has no label '{min(unknown)}'; see hypee-calibrate")
     return DatasetCorpus(entries, labels, recipe, options.cache)
 
 
 def _bundle(network: Network, options: argparse.Namespace) -> bytes:
     if options.data:
-        return calibrated_bundle(network, _corpus(network, options))
+        return calibrated_bundle(network, _corpus(network, options), stored_decoder(options.model))
     was_exported = is_ours(options.model) and is_bundle(options.model)
     return read_bundle(options.model) if was_exported else build_bundle(network)
 
@@ -47,6 +51,9 @@ def _export(options: argparse.Namespace) -> None:
     is_published = not is_ours(options.model)
     if not is_published and (wishes.settings or wishes.clip_seconds):
         raise HypeeError("--task, --clip-seconds and --set are for published checkpoints")
+    network_keys = set(wishes.settings.get("network", ())) - {"beats"}
+    if unused := (set(wishes.settings) - {"task", "front_end", "network"}) | network_keys:
+        raise HypeeError(f"--set cannot change {min(unused)}, only front_end and network.beats")
     network, graph_paths = load_any(options.model, wishes, with_head=True), []
     if options.out and (is_published or not is_bundle(options.model)):
         if options.out.resolve() == options.model.resolve():

@@ -44,6 +44,7 @@ def _recipe_file(options: argparse.Namespace) -> Path | None:
 def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> Settings:
     plain = {
         "network": {"exits": options.exits, "mobilenet": {"width": options.width}},
+        "fold": options.fold,
         "schedule": {"steps": options.steps, "seed": options.seed},
     }
     backbone = BACKBONES.get(options.backbone, {})
@@ -58,7 +59,11 @@ def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | 
 def _init(options: argparse.Namespace, settings: Settings, has_recipe: bool) -> str:
     if chosen := options.add_exits or options.init:
         return str(DEFAULT_MODEL if chosen == BUNDLED else chosen)
-    if not has_recipe and not {"backbone", "mobilenet"} & set(settings.get("network", ())):
+    network, depth = settings.get("network", {}), read_recipe(DEFAULT_RECIPE).network.exits[-1]
+    fits_bundled = (
+        not {"backbone", "mobilenet"} & set(network) and max(network.get("exits", [0])) <= depth
+    )
+    if fits_bundled and not has_recipe:
         return str(DEFAULT_MODEL)
     shape = parse_recipe(settings, options.recipe or "the options", part=True).network
     return IMAGENET if shape.fits_imagenet else RANDOM
@@ -77,8 +82,8 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
         raise HypeeError(f"{checkpoint}: this run needs a file of its own; pass --checkpoint")
     if options.labels and not options.add_exits:
         raise HypeeError("--labels is for --add-exits; other models learn the data's labels")
-    if from_file.get("sources") and options.add_exits:
-        raise HypeeError(f"{file}: --add-exits takes a folder of audio, and no sources")
+    if from_file.get("sources") and (options.add_exits or options.audio or options.fold):
+        raise HypeeError(f"{file}: a recipe with sources takes no --add-exits, --audio or --fold")
     if from_file.get("sources") and init not in (IMAGENET, RANDOM):  # a stored model brings these
         from_file = {key: value for key, value in from_file.items() if key not in SHAPE}
 
@@ -91,9 +96,7 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
         options.frequencies,
     )
     places = options.data, options.out, checkpoint, options.cache
-    run_job(
-        Job(*places, wishes, init, bool(options.add_exits), options.audio, options.fold, custom)
-    )
+    run_job(Job(*places, wishes, init, bool(options.add_exits), options.audio, custom))
 
 
 def main(backbone: Sequence[nn.Module] | None = None) -> None:

@@ -18,7 +18,7 @@ from hypee.model import Model
 from hypee.observing import Recording, recordings_of
 from hypee.training.data.batches import Feeder
 from hypee.training.data.catalogue import Clip
-from hypee.training.data.clip_cache import decoded
+from hypee.training.data.clip_cache import decoded, open_samples
 from hypee.training.data.crops import Cropper
 from hypee.training.data.cutting import cut_clips
 from hypee.training.data.library import Library
@@ -78,7 +78,8 @@ class DatasetCorpus:
         self._entries, self._labels, self._recipe, self._cache = entries, labels, recipe, cache
         rate, self._has_labels = recipe.front_end.sample_rate, any(entry.marks for entry in entries)
         for entry in tqdm(entries, "reading", unit="file", disable=None):
-            decoded(entry.path, rate, cache)
+            if len(open_samples(decoded(entry.path, rate, cache))) < recipe.front_end.window_size:
+                raise HypeeError(f"{entry.path}: it is shorter than one frame")
         self._has_times = all(entry.is_timed for entry in entries)
         self._clips = None
         if recipe.task == "events" and self._has_labels:
@@ -115,6 +116,8 @@ def split_dataset(
     entries, labels = with_splits(found, fold), labels_of(found)
     if labelled and not labels:
         raise HypeeError(f"{data}: it has no label but background")
+    if TRAIN not in {entry.split for entry in entries}:
+        raise HypeeError(f"{data}: its names or columns put none of its files in the train split")
     if untrained := set(labels) - set(labels_of(e for e in entries if e.split == TRAIN)):
         raise HypeeError(f"{data}: the label '{min(untrained)}' has no clip in the train split")
     for split in (TRAIN, CALIBRATION):

@@ -73,7 +73,7 @@ class Cropper:
         for spectrogram in spectrograms:
             samples, presence = self._example(front_end.samples_in(frames), rng)
             if self.steps > 1 and rng.random() < STREAM_END_SHARE:
-                kept = rng.integers(1, self.steps)
+                kept = int(rng.integers(1, self.steps))
                 samples, presence[kept:] = (
                     samples[: front_end.samples_in(kept * frames // self.steps)],
                     0,
@@ -100,7 +100,9 @@ class Cropper:
                 noise = at_unit_rms(looped(noise, len(samples), rng))
             else:
                 noise = synthetic_background(len(samples), self.rate, rng)
-            samples += noise * (level * gain(-rng.uniform(*mixing.noise_depth)))
+            samples += noise * (
+                level * gain(-rng.uniform(min(mixing.noise_depth), max(mixing.noise_depth)))
+            )
         return samples * gain(rng.uniform(*GAIN_DECIBELS)), presence
 
     def _cut(self, length: int, rng: Random) -> Cut:

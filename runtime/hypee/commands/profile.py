@@ -1,0 +1,59 @@
+"""What a model costs on a recording, part by part, and what its gate and its exits save."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from hypee.commands.detector_options import add_detector_options, stderr_muted
+from hypee.commands.outputs import add_force_option, check_writable
+from hypee.commands.shell import Parser, run
+from hypee.datasets.reading import check_audio, truth_of
+from hypee.errors import HypeeError
+from hypee.files import write_atomically
+from hypee.profiling.page import page
+from hypee.profiling.profile import Setting, profile
+from hypee.profiling.tables import tables, title
+from hypee.report import aligned, printable
+
+
+def _profile(options: argparse.Namespace) -> None:
+    if options.html:
+        check_writable(options.html, options.force)
+    if options.audio.is_fifo() or options.audio.is_char_device():
+        raise HypeeError(
+            f"{options.audio}: profiling reads the audio more than once, so it takes a file"
+        )
+    with stderr_muted():
+        truth = truth_of(options.audio, options.truth)
+        check_audio([truth] if truth else [])
+        setting = Setting(options.trigger, options.exit, options.gate)
+        result = profile(options.audio, options.model, setting, truth)
+    if unknown := result.get("unknown_labels"):
+        print(
+            printable(f"left out, as the model lacks them: {', '.join(unknown)}"), file=sys.stderr
+        )
+    if options.html:
+        write_atomically(options.html, page(result).encode())
+    if options.json:
+        print(json.dumps(result))
+    else:
+        print(
+            printable(title(result)),
+            *("\n".join(aligned(table)) for table in tables(result)),
+            sep="\n\n",
+        )
+
+
+def main() -> None:
+    parser = Parser(prog="hypee-profile", description=__doc__)
+    add = parser.add_argument
+    add(
+        "audio", type=Path, metavar="AUDIO", help="a recording like those that the device will hear"
+    )
+    add_detector_options(parser)
+    add("--truth", type=Path, metavar="PATH", help="its events (default: a label file beside it)")
+    add("--json", action="store_true", help="print one JSON object instead of the tables")
+    add("--html", type=Path, metavar="PATH", help="also write a page with charts")
+    add_force_option(parser)
+    run(parser, _profile)

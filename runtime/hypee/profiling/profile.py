@@ -1,0 +1,130 @@
+"""One recording's profile, as the plain values that docs/profiling.md describes."""
+
+import statistics
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hypee import _core
+from hypee.audio import read_blocks
+from hypee.datasets.entries import Entry
+from hypee.model import DEFAULT_MODEL, Model, read_bundle, stage_graph
+from hypee.observing import observe, recordings_of, unknown_labels
+from hypee.profiling.footprint import footprint
+from hypee.profiling.graphs import measure_graph
+from hypee.profiling.timing import TimedDetector, race
+from hypee.profiling.tradeoff import tradeoff_curves
+from hypee.scoring import Span, tally
+
+Profile = dict[str, Any]
+
+
+class Setting(NamedTuple):
+    trigger: str | None = None
+    exit: int | None = None
+    gate: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"always exit {self.exit}" if self.exit else f"{self.trigger}{', gate' * self.gate}"
+
+
+def _stages(model: Model, bundle: bytes, timed: TimedDetector) -> list[dict[str, Any]]:
+    rows, scale = [], timed.cpu_seconds / timed.wall_seconds
+    for index, (exit, entry) in enumerate(
+        zip(model.core.exits, model.manifest["exits"], strict=True)
+    ):
+        size = measure_graph(stage_graph(bundle, exit), entry["input_shape"])
+        rows.append(
+            size._asdict()
+            | {
+                "tiles": timed.core.stage_tiles[index],
+                "catch_up_tiles": timed.catch_up_tiles[index],
+                "cpu_seconds": timed.stage_seconds[index] * scale,
+                "exit_share": timed.hop_exits.count(index + 1) / len(timed.hop_exits),
+            }
+        )
+    return rows
+
+
+def _parts(timed: TimedDetector) -> dict[str, float]:
+    """CPU seconds. With the stages' own, they sum to the whole."""
+    seconds = timed.core.part_seconds | {"catch-up": timed.catch_up_seconds}
+    del seconds["stages"]
+    seconds["Python"] = timed.wall_seconds - sum(seconds.values()) - sum(timed.stage_seconds)
+    return {part: value * timed.cpu_seconds / timed.wall_seconds for part, value in seconds.items()}
+
+
+def _savings(timed: TimedDetector, baseline: TimedDetector) -> dict[str, float]:
+    return {
+        "macs_saved": timed.core.macs_saved,
+        "cpu_saved": 1 - timed.cpu_seconds / baseline.cpu_seconds,
+    }
+
+
+def _detection(timed: TimedDetector, truth: list[Span]) -> dict[str, float]:
+    places = {label: index for index, label in enumerate(timed.model.labels)}
+    counts = tally([([Span(places[e.label], e.start, e.end) for e in timed.events], truth)])
+    return {
+        "f1": counts.f1,
+        "recall": counts.found / max(counts.events, 1),
+        "false_alarms": counts.false_alarms,
+    }
+
+
+def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | None) -> Profile:
+    """`source` is the bundle's path."""
+    startup = footprint(audio, {"model": source} | chosen._asdict())
+    model = Model(source)
+    trigger = chosen.trigger or model.manifest["calibration"]["default_trigger"]
+    chosen = (
+        Setting(exit=chosen.exit)
+        if chosen.exit
+        else Setting(trigger, gate=chosen.gate and model.core.context > 1)
+    )
+    ungated, last = chosen._replace(gate=False), Setting(exit=model.exit_count)
+    compared = [
+        chosen,
+        *(Setting(t) for t in _core.TRIGGERS),
+        *(Setting(exit=n + 1) for n in range(model.exit_count)),
+    ]
+    runs = {
+        s: TimedDetector(model, **s._asdict())
+        for s in (compared if truth else [chosen, ungated, last])
+    }
+    reading = race(model, read_blocks(audio, model.sample_rate), runs.values())
+
+    timed, whole, by_exits = (
+        runs[chosen],
+        _savings(runs[chosen], runs[last]),
+        _savings(runs[ungated], runs[last]),
+    )
+    stats = timed.stats
+    result: Profile = {
+        "audio": audio.name,
+        "model": Path(source).name if source else "the bundled model",
+        "setting": chosen.name,
+        "audio_seconds": stats.audio_seconds,
+        "cpu_seconds": timed.cpu_seconds,
+        "reading_seconds": reading,
+        "real_time_factor": timed.cpu_seconds / stats.audio_seconds,
+        "median_hop_seconds": statistics.median(timed.hop_seconds),
+        "worst_hop_seconds": max(timed.hop_seconds),
+        **startup,
+        **whole,
+        "saved_by_exits": by_exits,
+        "saved_by_gate": {key: whole[key] - by_exits[key] for key in whole},
+        "gate_share": 1 - sum(map(bool, timed.hop_exits)) / len(timed.hop_exits),
+        "stages": _stages(model, read_bundle(source or DEFAULT_MODEL), timed),
+        "parts": _parts(timed),
+        "hop_exits": timed.hop_exits,
+        "events": [vars(event) for event in timed.events],
+    }
+    if truth:
+        seen = observe(model, recordings_of([truth], model))
+        result["settings"] = {
+            s.name: _detection(run, seen.events[0]) | _savings(run, runs[last])
+            for s, run in runs.items()
+        }
+        result["unknown_labels"] = unknown_labels([truth], model)
+        result["curves"] = tradeoff_curves(model, seen)
+    return result

@@ -1,0 +1,109 @@
+"""The gate saves work on steady audio, and hides nothing that happens."""
+
+import numpy as np
+import pytest
+from helpers import EXAMPLE_SOUNDS, HOP, RATE, assert_same_events, assert_similar_events
+from numpy.testing import assert_allclose
+
+import hypee
+from hypee.hops import Recorder
+
+
+def noise(seconds, level=1e-3, seed=0):
+    return np.random.default_rng(seed).normal(0, level, round(seconds * RATE)).astype("float32")
+
+
+def example(mic, label):
+    return mic[slice(*(round(RATE * time) for time in EXAMPLE_SOUNDS[label]))]
+
+
+def listen(model, samples, chunk=10**9, **options):
+    """The events, every hop's scores, and the statistics."""
+    recorder = Recorder(model)
+    detector = hypee.Detector(model=model, on_hop=recorder, **options)
+    events = [
+        e for i in range(0, len(samples), chunk) for e in detector.push(samples[i : i + chunk])
+    ]
+    return events + detector.flush(), recorder.take().scores, detector.stats
+
+
+def computed_hops(model, samples):
+    scores = listen(model, samples)[1]
+    return np.flatnonzero(np.any(scores[1:] != scores[:-1], axis=1)) + 1
+
+
+@pytest.mark.parametrize("level", [0, 1e-4, 1e-2])
+def test_a_steady_room_runs_almost_no_stage(model, level):
+    events, _, stats = listen(model, noise(120, level))
+    assert events == []
+    assert min(stats.gate_share, stats.macs_saved) > 0.8
+    assert stats.stage_tiles[0] < 60
+
+
+@pytest.mark.parametrize("options", [{"gate": False}, {"exit": 1}])
+def test_it_can_be_turned_off(model, options):
+    stats = listen(model, noise(24.1), **options)[2]
+    assert (stats.gate_share, stats.stage_tiles[0]) == (0, 51)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_changes_no_event_however_the_stream_is_cut(model, mic, seed):
+    rng, track = np.random.default_rng(seed), noise(90, 10 ** -(2.5 + seed / 4), seed)
+    for index, label in enumerate(rng.permutation(["speech", "siren", "speech"])):
+        sound = example(mic, label) * 10 ** -rng.uniform(0, 1)
+        track[30 * RATE * index + rng.integers(20 * RATE) :][: len(sound)] += sound
+    events, scores, stats = listen(model, track)
+    assert stats.gate_share > 0.4
+    assert len(events) >= 3
+    assert_similar_events(events, listen(model, track, gate=False)[0])
+    live_events, live_scores, live_stats = listen(
+        model, track, chunk=int(rng.integers(100, 2 * HOP))
+    )
+    assert_same_events(live_events, events)
+    assert_allclose(live_scores, scores, atol=1e-4)
+    assert live_stats == stats
+
+
+def test_hops_after_a_skip_hear_the_skipped_tiles(model, mic):
+    track = noise(30)
+    track[20 * RATE :][:RATE] += example(mic, "speech")[:RATE]
+    hops = computed_hops(model, track)
+    assert 20 * RATE // HOP - 5 not in hops
+    assert_allclose(
+        listen(model, track)[1][hops], listen(model, track, gate=False)[1][hops], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("pitch", [200, 1000, 6000])
+def test_a_beep_no_louder_than_the_room_opens_it(model, pitch):
+    track, time = noise(30), np.arange(RATE // 5) / RATE
+    track[42 * HOP :][: len(time)] += 1.4e-3 * np.sin(2 * np.pi * pitch * time)
+    assert 42 in computed_hops(model, track)
+
+
+def test_a_slow_fade_in_is_heard_in_time(model, mic):
+    siren = np.tile(example(mic, "siren"), 26)
+    track = noise(len(siren) / RATE) + siren * np.geomspace(1e-4, 1, len(siren), dtype="float32")
+    gated, ungated = (listen(model, track, gate=gate)[0][-1] for gate in (True, False))
+    assert gated.label == ungated.label == "siren"
+    assert gated.start == pytest.approx(ungated.start, abs=2)
+
+
+def test_a_room_that_swells_slowly_is_looked_at_again(model):
+    track = noise(200) * np.geomspace(1, 30, 200 * RATE, dtype="float32")
+    # 30 dB in all, and no answer may be more than 3 dB old.
+    assert np.diff(computed_hops(model, track)).max() * 0.48 < 200 * 3 / 30
+
+
+def test_a_steady_sound_lasts_until_it_stops(model, mic):
+    siren, track = np.tile(example(mic, "siren")[RATE:][:HOP], 100), noise(80)
+    track[10 * RATE :][: len(siren)] += siren
+    events, _, stats = listen(model, track)
+    assert [(e.start, e.end) for e in events] == [pytest.approx((10, 58), abs=1)]
+    assert stats.gate_share > 0.6
+
+
+def test_ticking_that_stops_opens_it(model):
+    track = noise(60)
+    track[HOP // 2 : 60 * HOP : HOP] += 0.1
+    assert set(computed_hops(model, track)) & {60, 61, 62, 63}
