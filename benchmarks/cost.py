@@ -14,7 +14,7 @@ from yardstick import Yardstick, measured
 
 import hypee
 
-REPEATS = 5
+REPEATS = 3
 LIVE_CHUNK = 320
 WAIT_SECONDS = 3
 

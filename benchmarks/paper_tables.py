@@ -23,7 +23,7 @@ MODELS = {
         "calibration.loss=0.03",
     ),
 }
-DIMENSIONS, SWEEP_STEPS = (8, 16, 32, 64, 128), 300
+DIMENSIONS, SWEEP_STEPS = (8, 16, 32, 64, 128), 200
 TRIGGERS = ("global-norm", "class-norm", "radius", "entropy")
 
 
@@ -46,31 +46,26 @@ def _results(shop: Workshop, kind: str) -> dict[str, list[Results]]:
 
 def accuracy_table(shop: Workshop) -> Table:
     mixed, clean = _results(shop, "mixed"), _results(shop, "clean")
-    rows = [["model", "with mixtures", "clean clips", "last exit by fold, with mixtures"]]
+    rows = [
+        ["model", "with mixtures", "last exit, by fold", "clean clips", "clean, default trigger"]
+    ]
     for name in MODELS:
         by_fold = ", ".join(percent(result["exit 3"]["accuracy"]) for result in mixed[name])
-        rows.append(
-            [name, by_exit(mixed[name], "accuracy"), by_exit(clean[name], "accuracy"), by_fold]
+        accuracy, saved = (
+            percent(mean(clean[name], "default", key)) for key in ("accuracy", "macs_saved")
         )
+        cells = by_exit(mixed[name], "accuracy"), by_fold, by_exit(clean[name], "accuracy")
+        rows.append([name, *cells, f"{accuracy}, saving {saved}"])
     return rows
 
 
 def trigger_table(shop: Workshop) -> Table:
-    mixed, clean = _results(shop, "mixed"), _results(shop, "clean")
+    mixed = _results(shop, "mixed")
     policies = [(PUBLISHED, f"exit {exit}") for exit in (3, 2, 1)] + [(BASELINE, "entropy")]
     policies += product([name for name in MODELS if name != BASELINE], TRIGGERS)
-    rows = [
-        [
-            "model",
-            "strategy",
-            "share leaving",
-            "MACs saved",
-            "accuracy",
-            "right among those leaving",
-        ]
-    ]
-    cases = [(name, policy, mixed[name]) for name, policy in policies]
-    for name, policy, results in [*cases, (f"{OURS}, clean clips", "default", clean[OURS])]:
+    rows = [["model", "strategy", "share leaving", "MACs saved", "accuracy", "right on leaving"]]
+    for name, policy in policies:
+        results = mixed[name]
         leaving = (percent(mean(results, policy, f"accuracy_at_exit_{exit}")) for exit in (1, 2, 3))
         figures = (percent(mean(results, policy, figure)) for figure in ("macs_saved", "accuracy"))
         rows.append([name, policy, exit_shares(results, policy), *figures, " / ".join(leaving)])

@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("reference", type=Path, help="the folder with data/, peers/ and tools/")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--split", choices=["test", "calibration"], default="test")
-    parser.add_argument("--model", type=Path, help="default: the bundled model")
+    parser.add_argument("--model", help="a bundle, or fast (default: the bundled model)")
     parser.add_argument("--peer", type=Path, help="a script like tools/yamnet.py (default: that)")
     parser.add_argument("--streams", type=Path, help="keeps them, as SPLIT-SEED/busy.wav and so on")
     options = parser.parse_args()

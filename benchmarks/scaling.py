@@ -24,7 +24,7 @@ print(samples.nbytes / 2**20)
 """
 
 
-def _commands(audio: Path, model: Path | None) -> dict[str, list[object]]:
+def _commands(audio: Path, model: str | None) -> dict[str, list[object]]:
     options, out = ["--model", model] if model else [], audio.with_name("out")
 
     def command(name: str, *more: object) -> list[object]:

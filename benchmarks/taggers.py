@@ -1,6 +1,5 @@
 """Other taggers on ESC-50: a small BEATs, a multi-label one, and one that gets exits afterwards."""
 
-import time
 from pathlib import Path
 
 from esc50_protocol import RECIPE, prepare
@@ -61,18 +60,12 @@ def teaching_table(shop: Workshop) -> Table:
 
 
 def torchrun_table(shop: Workshop) -> Table:
-    data, rows = prepare(shop, shop.folds[0]).clean, [["processes", "accuracy", "time"]]
+    data, rows = prepare(shop, shop.folds[0]).clean, [["processes", "accuracy"]]
     for processes in (1, 2):
-        model, began = shop.folder("models") / f"torchrun-{processes}.hypee", time.monotonic()
-        model.with_suffix(".checkpoint").unlink(missing_ok=True)
-        launcher = (
-            program("torchrun"),
-            "--standalone",
-            "--local-addr=127.0.0.1",
-            f"--nproc-per-node={processes}",
-        )
-        options = "--recipe", RECIPE, "--steps", 400, "--cache", shop.work / "cache", "--force"
-        execute(*launcher, program("hypee-train"), data, "--out", model, *options)
-        seconds = f"{time.monotonic() - began:.0f} s"
-        rows.append([str(processes), by_exit([shop.evaluate(model, data)], "accuracy"), seconds])
+        model = shop.folder("models") / f"torchrun-{processes}.hypee"
+        launcher = "--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"
+        options = "--out", model, "--recipe", RECIPE, "--steps", 400, "--cache", shop.work / "cache"
+        if not model.exists():
+            execute(program("torchrun"), *launcher, program("hypee-train"), data, *options)
+        rows.append([str(processes), by_exit([shop.evaluate(model, data)], "accuracy")])
     return rows

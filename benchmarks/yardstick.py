@@ -65,7 +65,7 @@ def _detector_run(*command: object) -> Run:
 
 class Yardstick:
     def __init__(
-        self, reference: Path, scratch: Path, split: str, model: Path | None, peer: Path | None
+        self, reference: Path, scratch: Path, split: str, model: str | None, peer: Path | None
     ) -> None:
         self._peer = peer or reference / "tools/yamnet.py"
         self.reference, self.scratch, self.split, self.model = reference, scratch, split, model

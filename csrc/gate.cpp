@@ -11,9 +11,9 @@ constexpr std::size_t kMostGroups = 16;  // of neighbouring bands
 constexpr double kNepersPerDecibel = 0.23025850929940458;
 
 // What counts as a change, in decibels. Steady noise stays just within these.
-constexpr float kOneGroupsMean = 4, kAverageGroupsMean = 2;
-constexpr float kPeakRise = 4.5f;
-constexpr float kPeakFall = 7;  // ticking that stops hardly moves a mean
+constexpr float kOneGroupsMean = 5, kAverageGroupsMean = 2.5f;
+constexpr float kPeakRise = 5.5f;
+constexpr float kPeakFall = 9;  // ticking that stops hardly moves a mean
 
 }  // namespace
 
@@ -32,7 +32,9 @@ Gate::Gate(const Model& model)
 bool Gate::is_steady(const float* tile) {
   const std::size_t row = tiles_++ % context_ * groups_;
   summarise(tile, &means_[row], &peaks_[row]);
-  if (tiles_ > context_ && matches_anchor()) return true;
+  calm_hops_ = tiles_ > context_ && matches_anchor() ? calm_hops_ + 1 : 0;
+  // A change must be heard in full, and leave the context, before an answer may stand for more.
+  if (calm_hops_ > context_) return true;
   move_anchor();
   return false;
 }

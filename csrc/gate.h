@@ -1,7 +1,8 @@
-// Tells, from the audio alone, whether a context still sounds as one did when it last changed.
+// Tells, from the audio alone, whether a context still sounds as the last unsteady one did.
 //
 // The comparison is with that one anchor, and not with the tile before, so a slow fade adds up
-// until it counts. Levels are in decibels, so a quiet room is watched as closely as a loud one.
+// until it counts. Levels are in decibels, so down to the front end's floor, a quiet room is
+// watched as closely as a loud one.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +31,7 @@ class Gate {
   float decibel_;                     // in the front end's units
   std::vector<float> means_, peaks_;  // [context, groups], rings
   std::vector<float> anchor_means_, anchor_peaks_, group_levels_;
-  std::uint64_t tiles_ = 0;
+  std::uint64_t tiles_ = 0, calm_hops_ = 0;
 };
 
 }  // namespace hypee

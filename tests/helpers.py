@@ -15,7 +15,8 @@ from hypee.model import DEFAULT_MODEL
 EXAMPLE = Path(__file__).parent.parent / "examples/mic.wav"
 # What examples/make_mic.py lays down, in seconds.
 EXAMPLE_SOUNDS = {"door_wood_knock": (1.0, 2.0), "speech": (4.0, 9.2), "siren": (11.0, 15.6)}
-RATE, HOP = 16_000, 7_680
+# Of the bundled model: samples in a hop, frames in a tile, and samples that a tile reaches further.
+RATE, HOP, FRAMES, OVERHANG = 16_000, 7_680, 48, 240
 
 
 def command_path(name):
@@ -100,7 +101,7 @@ class CountingRunner:
 
 def run_counted(bundle, tiles, chunk=HOP, **options):
     """Stream noise through a counting runner. Each hop gives (exit, scores, norm, radius)."""
-    samples = np.random.default_rng(0).normal(0, 0.1, tiles * HOP + 240).astype("float32")
+    samples = np.random.default_rng(0).normal(0, 0.1, tiles * HOP + OVERHANG).astype("float32")
     runner, hops = CountingRunner(), []
 
     def keep(exit, scores, embedding, norm, radius):

@@ -4,7 +4,15 @@ import json
 
 import numpy as np
 import pytest
-from helpers import HOP, CountingRunner, edited_bundle, run_counted, with_random_heads
+from helpers import (
+    FRAMES,
+    HOP,
+    OVERHANG,
+    CountingRunner,
+    edited_bundle,
+    run_counted,
+    with_random_heads,
+)
 
 from hypee import _core
 
@@ -52,11 +60,11 @@ def test_macs_saved_comes_from_the_counts(bundle):
     detector, runner, hops = run_counted(bundle, TILES, trigger="radius")
     manifest = json.loads(_core.Model(bundle).manifest)
     stage_macs = np.array([entry["macs"] for entry in manifest["exits"]])
-    head = manifest["exits"][0]["head"]
-    head_macs = head["dimension"] * (2 * head["feature_width"] + len(manifest["labels"]) + 1)
+    heads, classes = [entry["head"] for entry in manifest["exits"]], len(manifest["labels"]) + 1
+    head_macs = [head["dimension"] * (2 * head["feature_width"] + classes) for head in heads]
     tiles = [len(seen) for seen in runner.seen]
-    spent = stage_macs @ tiles + head_macs * sum(exit for exit, *_ in hops)
-    baseline = stage_macs.sum() * TILES + head_macs * len(hops)
+    spent = stage_macs @ tiles + sum(sum(head_macs[:exit]) for exit, *_ in hops)
+    baseline = stage_macs.sum() * TILES + head_macs[-1] * len(hops)
     assert detector.stage_tiles == tiles
     assert detector.macs_saved == pytest.approx(1 - spent / baseline, abs=1e-12)
 
@@ -78,17 +86,17 @@ def test_overlapping_tiles_follow_the_bundles_hop(mic):
         features[:] = 0
 
     detector = _core.Detector(model, record, exit=1)
-    samples = mic[: model.front_end.samples_in(48 + 5 * 16 + 3)]
+    samples = mic[: model.front_end.samples_in(FRAMES + 5 * 16 + 3)]
     detector.push(samples)
     detector.flush()
     frames = model.front_end.log_mel([samples])[0]
     starts = [*range(0, 96, 16), 83]  # the last tile ends with the stream
-    np.testing.assert_array_equal(tiles, [frames[:, i : i + 48] for i in starts])
+    np.testing.assert_array_equal(tiles, [frames[:, i : i + FRAMES] for i in starts])
 
 
 @pytest.mark.parametrize("failing_call", range(12))
 def test_an_interrupted_stage_loses_nothing(bundle, failing_call):
-    noise = np.random.default_rng(0).normal(0, 0.1, 12 * HOP + 240)
+    noise = np.random.default_rng(0).normal(0, 0.1, 12 * HOP + OVERHANG)
     runner, calls, hops = CountingRunner(), itertools.count(), []
 
     def interrupted_once(*call):
@@ -98,7 +106,7 @@ def test_an_interrupted_stage_loses_nothing(bundle, failing_call):
 
     model = _core.Model(bundle)
     detector = _core.Detector(model, interrupted_once, on_hop=lambda *hop: hops.append(hop))
-    for chunk in np.split(noise, range(HOP + 240, len(noise), HOP)):
+    for chunk in np.split(noise, range(HOP + OVERHANG, len(noise), HOP)):
         with contextlib.suppress(KeyboardInterrupt):
             detector.push(chunk)
     detector.flush()

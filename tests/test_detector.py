@@ -8,6 +8,7 @@ from helpers import (
     EXAMPLE,
     EXAMPLE_SOUNDS,
     HOP,
+    OVERHANG,
     RATE,
     assert_same_events,
     assert_similar_events,
@@ -101,7 +102,9 @@ def steady_signals(length, rate):
             yield f"{mains} Hz odd buzz at {level}", level * sum(tones[::2]) / 2
 
 
-@pytest.mark.parametrize("length", [0, 1, 399, 400, HOP, HOP + 240, HOP + 400, 50_000, 160_000])
+@pytest.mark.parametrize(
+    "length", [0, 1, 399, 400, HOP, HOP + OVERHANG, HOP + 400, 50_000, 160_000]
+)
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 def test_steady_signals_raise_nothing_from_start_to_flush(model, length, rate):
     alarms = {

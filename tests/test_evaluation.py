@@ -103,11 +103,13 @@ def test_a_loss_is_kept_without_labels(data, tmp_path, model):
 
 
 def test_labels_with_no_examples_keep_their_thresholds(data, tmp_path, model):
-    new, old = calibrated(data, tmp_path / "my.hypee"), model.manifest["calibration"]
-    pairs = zip(
-        model.labels, new["decoder"]["thresholds"], old["decoder"]["thresholds"], strict=True
-    )
-    assert {label for label, now, before in pairs if now != before} == set(EXAMPLE_SOUNDS)
+    def edit(manifest, _):
+        manifest["calibration"]["decoder"]["thresholds"] = [0.99] * len(model.labels)
+
+    (tmp_path / "strict.hypee").write_bytes(edited_bundle(edit))
+    new = calibrated(data, tmp_path / "my.hypee", "--model", tmp_path / "strict.hypee")
+    pairs = zip(model.labels, new["decoder"]["thresholds"], strict=True)
+    assert {label for label, threshold in pairs if threshold != 0.99} == set(EXAMPLE_SOUNDS)
 
 
 def test_refusals(data, tmp_path):

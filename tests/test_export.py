@@ -3,7 +3,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from helpers import HOP, assert_refused, run_command
+from helpers import FRAMES, HOP, OVERHANG, assert_refused, run_command
 from numpy.testing import assert_allclose
 
 import hypee
@@ -27,10 +27,10 @@ def small_network():
 
 
 def test_scores_agree_with_pytorch(model, network, mic):
-    samples = mic[: 34 * HOP + 240]
+    samples = mic[: 34 * HOP + OVERHANG]
     spectrogram = torch.from_numpy(model.core.front_end.log_mel([samples]))
     with torch.no_grad():
-        outputs = network(torch.stack(spectrogram.split(48, dim=2))[None])
+        outputs = network(torch.stack(spectrogram.split(FRAMES, dim=2))[None])
     scores = np.array([output.logits[0].softmax(-1) for output in outputs])
     for exit in (None, 1, 2, 3):
         hops = trace(model, samples, exit)
@@ -63,7 +63,7 @@ def test_weights_beyond_float16_are_refused():
 
 def test_onnx_files_chain_and_hold_only_their_own_stage(tmp_path, network):
     assert run_command("hypee-export", "--onnx", tmp_path).returncode == 0
-    x = torch.randn(3, 1, 64, 48, generator=torch.Generator().manual_seed(0))
+    x = torch.randn(3, 1, 64, FRAMES, generator=torch.Generator().manual_seed(0))
     for number, stage in enumerate(network.stages, start=1):
         path = tmp_path / f"exit{number}.onnx"
         onnx.checker.check_model(path, full_check=True)

@@ -81,6 +81,13 @@ def test_a_beep_no_louder_than_the_room_opens_it(model, pitch):
     assert 42 in computed_hops(model, track)
 
 
+def test_a_faint_sound_is_heard_by_all_of_its_hops_each_time(model):
+    track, time = noise(40), np.arange(RATE // 5) / RATE
+    for hop in (20, 40, 60):
+        track[hop * HOP :][: len(time)] += 1.4e-3 * np.sin(2 * np.pi * 3000 * time)
+    assert set(computed_hops(model, track)) >= {hop + i for hop in (20, 40, 60) for i in range(5)}
+
+
 def test_a_slow_fade_in_is_heard_in_time(model, mic):
     siren = np.tile(example(mic, "siren"), 26)
     track = noise(len(siren) / RATE) + siren * np.geomspace(1e-4, 1, len(siren), dtype="float32")
@@ -91,8 +98,8 @@ def test_a_slow_fade_in_is_heard_in_time(model, mic):
 
 def test_a_room_that_swells_slowly_is_looked_at_again(model):
     track = noise(200) * np.geomspace(1, 30, 200 * RATE, dtype="float32")
-    # 30 dB in all, and no answer may be more than 3 dB old.
-    assert np.diff(computed_hops(model, track)).max() * 0.48 < 200 * 3 / 30
+    # 30 dB in all, and no answer may be more than 4 dB old.
+    assert np.diff(computed_hops(model, track)).max() * 0.48 < 200 * 4 / 30
 
 
 def test_a_steady_sound_lasts_until_it_stops(model, mic):

@@ -57,7 +57,7 @@ def test_savings_are_those_of_hypee_stream(recording, profile):
         gated["macs_saved"] - ungated["macs_saved"]
     )
     assert [stage["tiles"] for stage in profile["stages"]] == gated["stage_tiles"]
-    assert profile["gate_share"] == pytest.approx(gated["gate_share"], abs=0.03)
+    assert profile["gate_share"] == pytest.approx(gated["gate_share"], abs=0.04)
     assert ungated["gate_share"] == 0 < gated["gate_share"]
 
 

@@ -30,3 +30,12 @@ def test_detection_beats_yamnet_and_early_exits_cost_little(measure, name):
 
 def test_household_sounds_are_found(measure):
     assert measure("mic")["recall"] >= 6 / 8
+
+
+def test_the_fast_model_beats_yamnet_and_its_exits_pay(measure):
+    ungated, first, last = (
+        measure("busy", f"--model fast {option}")
+        for option in ("--no-gate", "--exit 1", "--exit 3")
+    )
+    assert ungated["f1"] > max(YAMNET_F1["busy"], first["f1"] + 0.03, last["f1"] - 0.01)
+    assert ungated["macs_saved"] >= 0.5

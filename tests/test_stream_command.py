@@ -35,6 +35,13 @@ def test_the_readme_shows_the_real_table():
     assert result.stdout in (EXAMPLE.parent.parent / "README.md").read_text(encoding="utf-8")
 
 
+def test_the_fast_model_is_found_by_name(tmp_path):
+    lines = stream(EXAMPLE, "--model", "fast").stdout.splitlines()
+    assert [line.split()[-1] for line in lines[1:]] == [*EXAMPLE_SOUNDS]
+    (tmp_path / "fast").write_text("a file of that name comes first")
+    assert_refused(stream(EXAMPLE, "--model", "fast", cwd=tmp_path), "not a hypee bundle")
+
+
 def test_json_lines_are_the_events_of_the_python_api(mic_events):
     lines = stream(EXAMPLE, "--format", "jsonl").stdout.splitlines()
     assert list(map(json.loads, lines)) == [pytest.approx(vars(e), abs=1e-3) for e in mic_events]

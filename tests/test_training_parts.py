@@ -1,15 +1,27 @@
 import math
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 import torch
 
 from hypee.export.interface import ExitOutput
+from hypee.model import bundle_path
 from hypee.training import lorentz
 from hypee.training.data.catalogue import event_labels, read_catalogue
 from hypee.training.loading import load_network
 from hypee.training.losses import hop_losses
-from hypee.training.recipe import DEFAULT_RECIPE, Loss, NetworkShape, Recipe, Source, read_recipe
+from hypee.training.recipe import (
+    DEFAULT_RECIPE,
+    Loss,
+    NetworkShape,
+    Recipe,
+    Source,
+    merged,
+    parse_recipe,
+    read_recipe,
+    read_settings,
+)
 
 
 def test_the_loss_and_its_switches():
@@ -30,6 +42,12 @@ def test_the_loss_and_its_switches():
 
 def test_the_default_recipe_is_the_bundled_models():
     assert load_network().recipe == read_recipe(DEFAULT_RECIPE)
+
+
+def test_the_fast_recipe_is_the_fast_models():
+    own = read_settings(Path(__file__).parent.parent / "recipes/fast.toml")
+    recipe = parse_recipe(merged(read_settings(DEFAULT_RECIPE), own), "a test")
+    assert load_network(bundle_path("fast")).recipe == recipe
 
 
 def test_the_default_recipes_splits_share_no_recording(reference, model):

@@ -17,6 +17,9 @@ _EventRow = tuple[int, float, float, float, int]
 def instruction_sets() -> list[str]:
     """What HYPEE_SIMD may name on this processor, from the plain one to the fastest."""
 
+def return_free_memory() -> None:
+    """Hand what glibc keeps of freed memory back to the system. Elsewhere it does nothing."""
+
 def to_mono(samples: NDArray[Any]) -> Floats:
     """The mean of dense [frames] or [frames, channels], with NaN and infinite samples as silence.
 

@@ -4,12 +4,11 @@ import os
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from hypee import _core
-from hypee.audio import AudioFile
 from hypee.errors import HypeeError
 from hypee.hops import HopListener
 from hypee.model import Model
@@ -22,6 +21,9 @@ from hypee.samples import (
     check_rate,
     check_scale,
 )
+
+if TYPE_CHECKING:
+    from hypee.audio import AudioFile
 
 ModelSource = Model | str | os.PathLike[str] | None
 
@@ -138,7 +140,14 @@ class Detector:
         return [Event(self.model.labels[row[0]], *row[1:]) for row in rows]
 
 
-def stream_file(audio: AudioFile, detector: Detector) -> Iterator[Event]:
+def open_audio(path: str | os.PathLike[str]) -> "AudioFile":
+    """Call it once the model is loaded: the decoders then fit in the memory that loading freed."""
+    from hypee.audio import AudioFile
+
+    return AudioFile(path)
+
+
+def stream_file(audio: "AudioFile", detector: Detector) -> Iterator[Event]:
     """Each event as it ends. A file that breaks off gives its events before the error."""
     blocks = audio.blocks()
     while True:
@@ -174,7 +183,8 @@ def run_through(
 ) -> list[Event]:
     """Play a whole recording to a new Detector with those options."""
     if isinstance(audio, str | os.PathLike):
-        with AudioFile(audio) as file:
+        options["model"] = as_model(options["model"])
+        with open_audio(audio) as file:
             if sample_rate not in (None, file.sample_rate):
                 raise HypeeError(f"{file.name}: its rate is {file.sample_rate}, not {sample_rate}")
             return list(stream_file(file, Detector(file.sample_rate, **options)))

@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 from onnxruntime import InferenceSession
 
+from hypee import _core
 from hypee.arrays import Floats
 from hypee.errors import HypeeError
 
@@ -22,6 +23,8 @@ def open_session(
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.execution_mode = onnxruntime.ExecutionMode.ORT_SEQUENTIAL
     options.log_severity_level = FATAL_ONLY  # errors reach the caller as exceptions
+    # Weights in the arena would make it grow in ever larger steps.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     session = InferenceSession(
         graph,
         options,
@@ -30,6 +33,7 @@ def open_session(
         read_config_from_model=False,  # a graph must not set options of its own
     )
     session._model_bytes = None  # kept only for the fallback
+    _core.return_free_memory()  # optimising went through several copies of the weights
     return session
 
 

@@ -4,8 +4,6 @@ from collections.abc import Collection
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from hypee import _core
 from hypee.arrays import Floats
 from hypee.model import Model
@@ -67,7 +65,9 @@ def fit_decoder(
         return current | {"thresholds": by_label, "smoothing": smoothing}
 
     candidates = [settings(*pair) for pair in product(THRESHOLDS, smoothings)]
-    f1s = np.array([report_f1(model, seen, scores, candidate) for candidate in candidates])
+    tallies = [tally(reports_and_truth(model, seen, scores, candidate)) for candidate in candidates]
     # F1 is flat around its peak, and real life is far more idle than calibration audio. So take the
-    # strictest of the settings that chance cannot tell from the best.
-    return candidates[int(np.flatnonzero(f1s >= f1s.max() - F1_NOISE)[-1])]
+    # fewest false alarms among the settings that chance cannot tell from the best.
+    least_f1 = max(counts.f1 for counts in tallies) - F1_NOISE
+    good = [index for index, counts in enumerate(tallies) if counts.f1 >= least_f1]
+    return candidates[min(reversed(good), key=lambda index: tallies[index].false_alarms)]

@@ -52,10 +52,13 @@ def threshold_search(
     records, hops = [], len(costs.first_rows)
     for trace, is_right, saving in zip(seen.by_exit[:-1], right, costs.savings, strict=False):
         by_step = trace.radii if trigger == "radius" else -_core.entropies(model.core, trace.scores)
-        lost = np.add.reduceat(right[-1] & ~is_right, costs.first_rows, dtype=float)
+        lost, won = (
+            np.add.reduceat(steps, costs.first_rows, dtype=float) / costs.rows_per_hop
+            for steps in (right[-1] & ~is_right, is_right & ~right[-1])
+        )
         predicted = trace.predicted if is_by_class else np.zeros(hops, np.intp)
         least_sure = np.minimum.reduceat(by_step, costs.first_rows)
-        records.append(ExitRecord(least_sure, predicted, lost / costs.rows_per_hop, saving))
+        records.append(ExitRecord(least_sure, predicted, lost, won, saving))
     return Search(records, model.core.classes if is_by_class else 1, hops, model.core.context)
 
 

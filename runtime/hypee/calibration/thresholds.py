@@ -1,8 +1,8 @@
 """Thresholds that trade lost hops against saved work.
 
-A hop is lost if the last exit names it rightly and the exit that it leaves at does not. Given a
-price, in lost hops per whole network saved, each threshold sits where leaving pays best. A search
-then finds the price that just meets a limit on the loss or on the cost.
+A hop is lost if the last exit names it rightly and the exit that it leaves at does not, and won
+the other way round. Given a price, in hops per whole network saved, each threshold sits where
+leaving pays best. A search then finds the price that just meets a limit on the loss or on the cost.
 """
 
 import math
@@ -28,6 +28,7 @@ class ExitRecord(NamedTuple):
     sureness: Doubles  # a hop leaves if this reaches the threshold of its class
     predicted: Integers
     losses: Doubles  # what share of each hop would be lost here
+    wins: Doubles
     saving: float  # the share of the network that a hop skips by leaving here
 
 
@@ -84,7 +85,7 @@ class Search:
         """From the deepest exit back, as leaving must beat what a hop would get by going on."""
         by_exit, going_on = list[Doubles](), np.zeros(self._hops)
         for record in reversed(self._records):
-            leaving = price * record.saving - record.losses
+            leaving = price * record.saving + record.wins - record.losses
             by_exit.insert(0, self._class_cuts(record, leaving - going_on))
             going_on = np.where(record.sureness >= by_exit[0][record.predicted], leaving, going_on)
         return self._outcome(by_exit)

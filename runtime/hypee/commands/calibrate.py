@@ -11,7 +11,7 @@ from hypee.commands.shell import Parser, run
 from hypee.container import with_calibration
 from hypee.datasets.splits import CALIBRATION
 from hypee.files import write_atomically
-from hypee.model import DEFAULT_MODEL, Model, read_bundle
+from hypee.model import Model, bundle_path, read_bundle
 from hypee.observing import observe, recordings_of
 
 
@@ -27,7 +27,7 @@ def _share(text: str) -> float:
 
 def _calibrate(options: argparse.Namespace) -> None:
     check_writable(options.out, options.force)
-    model, bundle = Model(options.model), read_bundle(options.model or DEFAULT_MODEL)
+    model, bundle = Model(options.model), read_bundle(bundle_path(options.model))
     seen = observe(model, recordings_of(chosen_entries(options, model), model))
     marked = {event.label for events in seen.events for event in events}
     calibration = calibrate(

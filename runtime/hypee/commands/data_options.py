@@ -24,7 +24,7 @@ def add_table_options(parser: Parser) -> None:
 def add_data_options(parser: Parser, usual_split: str) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="a folder, a table, or a recording with labels")
-    add("--model", metavar="PATH", help="a .hypee bundle (default: the bundled model)")
+    add("--model", metavar="PATH", help="a .hypee bundle, or fast (default: the bundled model)")
     add(
         "--split",
         choices=[*SPLITS, "all"],

@@ -16,7 +16,7 @@ def add_gate_option(parser: Parser) -> None:
 
 def add_detector_options(parser: Parser) -> None:
     add = parser.add_argument
-    add("--model", metavar="PATH", help="a .hypee bundle (default: the bundled model)")
+    add("--model", metavar="PATH", help="a .hypee bundle, or fast (default: the bundled model)")
     add("--trigger", choices=_core.TRIGGERS, help="when to run deeper (default: the model's)")
     add("--exit", type=int, metavar="N", help="let exit N, from 1, answer every hop instead")
     add_gate_option(parser)

@@ -25,11 +25,11 @@ def _profile(options: argparse.Namespace) -> None:
             f"{options.audio}: profiling reads the audio more than once, so it takes a file"
         )
     with stderr_muted():
-        truth = truth_of(options.audio, options.truth)
+        truth = None if options.no_truth else truth_of(options.audio, options.truth)
         check_audio([truth] if truth else [])
         setting = Setting(options.trigger, options.exit, options.gate)
         result = profile(options.audio, options.model, setting, truth)
-    if unknown := result.get("unknown_labels"):
+    if unknown := result["unknown_labels"]:
         print(
             printable(f"left out, as the model lacks them: {', '.join(unknown)}"), file=sys.stderr
         )
@@ -53,6 +53,7 @@ def main() -> None:
     )
     add_detector_options(parser)
     add("--truth", type=Path, metavar="PATH", help="its events (default: a label file beside it)")
+    add("--no-truth", action="store_true", help="leave a label file beside it alone")
     add("--json", action="store_true", help="print one JSON object instead of the tables")
     add("--html", type=Path, metavar="PATH", help="also write a page with charts")
     add_force_option(parser)

@@ -8,11 +8,10 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from hypee.audio import AudioFile
 from hypee.commands.detector_options import add_detector_options, stderr_muted
 from hypee.commands.outputs import add_force_option, check_writable
 from hypee.commands.shell import Parser, run
-from hypee.detector import Detector, stream_file
+from hypee.detector import Detector, Event, open_audio, stream_file
 from hypee.errors import HypeeError
 from hypee.files import write_atomically
 from hypee.hops import HopListener, Recorder, all_of
@@ -21,10 +20,7 @@ from hypee.report import FORMATS, TAG_FORMATS
 from hypee.tagging import ClipScores
 
 
-def _lines(
-    audio: AudioFile, detector: Detector, clip: ClipScores, options: argparse.Namespace
-) -> Iterator[str]:
-    events = stream_file(audio, detector)
+def _lines(events: Iterator[Event], clip: ClipScores, options: argparse.Namespace) -> Iterator[str]:
     if not options.tag:
         return FORMATS[options.format](events)
     deque(events, maxlen=0)
@@ -36,8 +32,8 @@ def _stream(options: argparse.Namespace) -> None:
         raise HypeeError(f"--top must be at least 1, not {options.top}")
     if options.scores:
         check_writable(options.scores, options.force)
-    with stderr_muted(), AudioFile(options.file) as audio:
-        model = Model(options.model)
+    model = Model(options.model)
+    with stderr_muted(), open_audio(options.file) as audio:
         clip, recorder = ClipScores(model), Recorder(model, with_embeddings=True)
         listeners: list[HopListener] = [clip] * options.tag + [recorder] * bool(options.scores)
         detector = Detector(
@@ -49,7 +45,7 @@ def _stream(options: argparse.Namespace) -> None:
             on_hop=all_of(listeners),
         )
         began, is_silent = time.process_time(), True
-        for line in _lines(audio, detector, clip, options):
+        for line in _lines(stream_file(audio, detector), clip, options):
             print(line, flush=True)
             is_silent = False
         cpu_seconds = time.process_time() - began

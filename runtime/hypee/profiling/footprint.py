@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hypee.audio import AudioFile
-from hypee.detector import Detector
+import numpy as np
+
+from hypee.detector import Detector, detect, open_audio
 from hypee.errors import HypeeError
+from hypee.model import Model
 
 SECONDS = 60  # of the audio; memory does not grow after the deepest stage has run
 
@@ -25,7 +27,8 @@ def _peak_mebibytes() -> float | None:
 
 def _listen(path: str, options: dict[str, Any]) -> dict[str, float | None]:
     answered_at: list[float] = []
-    with AudioFile(path) as audio:
+    options["model"] = Model(options["model"])
+    with open_audio(path) as audio:
         detector = Detector(
             audio.sample_rate, **options, on_hop=lambda *_: answered_at.append(time.time())
         )
@@ -34,6 +37,14 @@ def _listen(path: str, options: dict[str, Any]) -> dict[str, float | None]:
             if detector.stats.audio_seconds >= SECONDS:
                 break
         detector.flush()
+    # Quiet audio may not have reached the deepest stage.
+    model = detector.model
+    detect(
+        np.zeros(3 * model.sample_rate, np.float32),
+        model.sample_rate,
+        model=model,
+        exit=model.exit_count,
+    )
     if not answered_at:
         raise HypeeError(f"{path}: it is shorter than one frame")
     return {"first_answer": answered_at[0], "peak": _peak_mebibytes()}

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from hypee import _core
 from hypee.audio import read_blocks
-from hypee.datasets.entries import Entry
-from hypee.model import DEFAULT_MODEL, Model, read_bundle, stage_graph
+from hypee.datasets.entries import Entry, labels_of
+from hypee.model import Model, bundle_path, read_bundle, stage_graph
 from hypee.observing import observe, recordings_of, unknown_labels
 from hypee.profiling.footprint import footprint
 from hypee.profiling.graphs import measure_graph
@@ -57,7 +57,7 @@ def _parts(timed: TimedDetector) -> dict[str, float]:
 def _savings(timed: TimedDetector, baseline: TimedDetector) -> dict[str, float]:
     return {
         "macs_saved": timed.core.macs_saved,
-        "cpu_saved": 1 - timed.cpu_seconds / baseline.cpu_seconds,
+        "cpu_saved": 1 - timed.cpu_to_compare / baseline.cpu_to_compare,
     }
 
 
@@ -75,6 +75,9 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
     """`source` is the bundle's path."""
     startup = footprint(audio, {"model": source} | chosen._asdict())
     model = Model(source)
+    unknown = unknown_labels([truth], model) if truth else []
+    if truth and len(unknown) == len(labels_of([truth])):
+        truth = None  # no F1 can be had without an event to find
     trigger = chosen.trigger or model.manifest["calibration"]["default_trigger"]
     chosen = (
         Setting(exit=chosen.exit)
@@ -92,13 +95,22 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
         for s in (compared if truth else [chosen, ungated, last])
     }
     reading = race(model, read_blocks(audio, model.sample_rate), runs.values())
+    # Those that did the same work differ by noise alone, which is no saving.
+    first_alike: dict[object, TimedDetector] = {}
+    for run in runs.values():
+        run.cpu_to_compare = first_alike.setdefault(
+            repr((run.core.stage_tiles, run.core.head_runs)), run
+        ).cpu_seconds
 
     timed, whole, by_exits = (
         runs[chosen],
         _savings(runs[chosen], runs[last]),
         _savings(runs[ungated], runs[last]),
     )
-    stats = timed.stats
+    stats, hops = timed.stats, timed.hop_exits
+    if not hops:  # the audio is shorter than a tile, and was answered as it ended
+        hops.append(max(exit for exit, n in enumerate(timed.core.answers, start=1) if n))
+        timed.hop_seconds.append(timed.wall_seconds)
     result: Profile = {
         "audio": audio.name,
         "model": Path(source).name if source else "the bundled model",
@@ -114,8 +126,9 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
         "saved_by_exits": by_exits,
         "saved_by_gate": {key: whole[key] - by_exits[key] for key in whole},
         "gate_share": 1 - sum(map(bool, timed.hop_exits)) / len(timed.hop_exits),
-        "stages": _stages(model, read_bundle(source or DEFAULT_MODEL), timed),
+        "stages": _stages(model, read_bundle(bundle_path(source)), timed),
         "parts": _parts(timed),
+        "unknown_labels": unknown,
         "hop_exits": timed.hop_exits,
         "events": [vars(event) for event in timed.events],
     }
@@ -125,6 +138,5 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
             s.name: _detection(run, seen.events[0]) | _savings(run, runs[last])
             for s, run in runs.items()
         }
-        result["unknown_labels"] = unknown_labels([truth], model)
         result["curves"] = tradeoff_curves(model, seen)
     return result

@@ -49,7 +49,7 @@ def _device_table(profile: Profile) -> Table:
         ["start-up, to the first answer", f"{profile['startup_seconds']:.2f} s"],
         ["peak memory", "unknown" if peak is None else f"{peak:.0f} MiB"],
         [
-            "reading the file, not counted above",
+            "decoding and resampling, not counted above",
             f"{1e6 * profile['reading_seconds'] / profile['audio_seconds']:,.1f} µs per s",
         ],
     ]

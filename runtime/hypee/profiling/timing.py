@@ -23,7 +23,7 @@ class TimedDetector(Detector):
         self._run_stage = model.new_runner()
         super().__init__(model.sample_rate, model=model, **options)
         self.events: list[Event] = []
-        self.cpu_seconds = self.wall_seconds = 0.0
+        self.cpu_seconds = self.wall_seconds = self.cpu_to_compare = 0.0
         self.hop_seconds: list[float] = []
         self.hop_exits: list[int] = []  # from 1, or GATED
         self.stage_seconds, self.catch_up_seconds = [0.0] * model.exit_count, 0.0
@@ -50,18 +50,20 @@ class TimedDetector(Detector):
     def take_turn(self, hops: list[list[Floats]], is_last: bool) -> None:
         """`hops` holds each hop's chunks."""
         cpu_began, wall_began, counted = time.process_time(), time.perf_counter(), 0.0
-        for index, chunks in enumerate(hops, start=1):
+        for chunks in hops:
             answers, repeats = self._core.answers, self._core.repeats
             began = time.perf_counter()
             for chunk in chunks:
                 self.events += self.push(chunk)
-            if is_last and index == len(hops):
-                self.events += self.flush()
             seconds = time.perf_counter() - began
             counted += seconds
             if answered := [i for i, n in enumerate(self._core.answers) if n > answers[i]]:
                 self.hop_seconds.append(seconds)
                 self.hop_exits.append(GATED if self._core.repeats > repeats else answered[-1] + 1)
+        if is_last:  # it answers several hops at once, so it counts in the totals only
+            began = time.perf_counter()
+            self.events += self.flush()
+            counted += time.perf_counter() - began
         # The clock of CPU time is too slow to read for every hop.
         on_cpu = (time.process_time() - cpu_began) / (time.perf_counter() - wall_began)
         self.wall_seconds += counted

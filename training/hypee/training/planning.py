@@ -11,7 +11,7 @@ from hypee.datasets.splits import TRAIN
 from hypee.errors import HypeeError
 from hypee.training.backbones import imagenet
 from hypee.training.network import Network
-from hypee.training.recipe import NetworkShape, Recipe, Settings, merged, parse_recipe
+from hypee.training.recipe import FrontEnd, NetworkShape, Recipe, Settings, merged, parse_recipe
 from hypee.training.wishes import Wishes, clip_tiling, retuned
 
 IMAGENET, RANDOM = "imagenet", "random"
@@ -19,9 +19,11 @@ Start = Network | str  # a stored network, or one of those two words
 
 SHAPE = ("front_end", "tiling", "network")
 CLIP_SECONDS = {"tags": 5.0, "multi-tags": 5.0, "frames": 2.56}
+FRAMES_PER_SECOND = 100  # for the task frames, whatever the initial model had
 FEWEST_STEPS, STEPS_PER_EXAMPLE, MOST_STEPS = 400, 2, 7_000
 # The share of the learning rate for a backbone that already knows sounds.
 OWN_BACKBONE_RATE, PUBLISHED_BACKBONE_RATE = 0.25, 0.03
+TAUGHT_LOSS = 0.01  # new audio always differs a little more than calibration audio did
 
 # Pitch and the top octave may be just what tells a user's sounds apart.
 EVENT_DEFAULTS: Settings = {
@@ -115,7 +117,9 @@ def recipe_for_dataset(wishes: Wishes, start: Start, entries: list[Entry]) -> Re
             inherited["network"] = {key: inherited["network"][key] for key in kept}
         settings = merged(settings, inherited, {"schedule": {"backbone_rate": rate}})
     if task == "frames" and not is_published:
-        settings = merged(settings, {"network": {"mobilenet": {"strides": "frame"}}})
+        rate = settings.get("front_end", {}).get("sample_rate", FrontEnd().sample_rate)
+        fine = {"front_end": {"frame_hop": rate // FRAMES_PER_SECOND}}
+        settings = merged(settings, fine, {"network": {"mobilenet": {"strides": "frame"}}})
     return _finished(settings, wishes, start)
 
 
@@ -129,7 +133,7 @@ def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) 
         {key: whole[key] for key in (*SHAPE, "background")},
         {"network": new_exits | {"exits": early, "last": asdict(stored.network.exit_shapes()[-1])}},
         {"mixing": {"crop_seconds": None}, "loss": {"label_smoothing": 0.0}},
-        {"calibration": {"loss": CLIP_DEFAULTS["calibration"]["loss"]}},
+        {"calibration": {"loss": TAUGHT_LOSS}},
         wishes.settings,
     )
     # The tagger's own exit is always the last.

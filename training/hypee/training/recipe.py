@@ -1,6 +1,6 @@
 """A recipe: everything that decides a training run, read from TOML.
 
-The defaults here are those of the bundled model; default_recipe.toml adds its data.
+Stored recipes rely on the defaults here for the settings that they lack, so those must not change.
 """
 
 import tomllib

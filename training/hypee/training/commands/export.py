@@ -10,7 +10,7 @@ from hypee.datasets.entries import labels_of
 from hypee.errors import HypeeError, blaming
 from hypee.export.bundle import build_bundle
 from hypee.files import write_atomically
-from hypee.model import DEFAULT_MODEL, Model, read_bundle, stage_graph
+from hypee.model import DEFAULT_MODEL, Model, bundle_path, read_bundle, stage_graph
 from hypee.training.commands.options import add_shared_options, shared_settings
 from hypee.training.data.catalogue import read_catalogue
 from hypee.training.data.corpus import ClipCorpus, Corpus, DatasetCorpus, split_dataset
@@ -81,7 +81,7 @@ def main() -> None:
     add = parser.add_argument
     add(
         "--model",
-        type=Path,
+        type=lambda source: Path(bundle_path(source)),
         default=DEFAULT_MODEL,
         metavar="PATH",
         help="a bundle, or a checkpoint of ours or a published one (default: the bundled model)",

@@ -10,7 +10,7 @@ from torch import nn
 from hypee.commands.outputs import check_writable
 from hypee.commands.shell import Parser, run
 from hypee.errors import HypeeError
-from hypee.model import DEFAULT_MODEL
+from hypee.model import DEFAULT_MODEL, bundle_path
 from hypee.training.commands.options import (
     BACKBONES,
     BASELINE,
@@ -33,12 +33,15 @@ from hypee.training.wishes import Wishes
 BUNDLED = "bundled"
 
 
-def _recipe_file(options: argparse.Namespace) -> Path | None:
-    """The bundled model's data is a layout of its own, which its recipe describes."""
+def _file_settings(options: argparse.Namespace) -> Settings:
+    """The bundled models' data is a layout of its own, which the default recipe describes."""
+    own = read_settings(options.recipe) if options.recipe else {}
+    parse_recipe(own, options.recipe, part=True)
     sources = read_recipe(DEFAULT_RECIPE).sources
     is_default_data = all((options.data / source.folder).is_dir() for source in sources)
-    wants_default = is_default_data and not options.add_exits
-    return options.recipe or (DEFAULT_RECIPE if wants_default else None)
+    if is_default_data and "sources" not in own and not options.add_exits:
+        return merged(read_settings(DEFAULT_RECIPE), own)
+    return own
 
 
 def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> Settings:
@@ -58,7 +61,7 @@ def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | 
 
 def _init(options: argparse.Namespace, settings: Settings, has_recipe: bool) -> str:
     if chosen := options.add_exits or options.init:
-        return str(DEFAULT_MODEL if chosen == BUNDLED else chosen)
+        return str(bundle_path(None if chosen == BUNDLED else chosen))
     network, depth = settings.get("network", {}), read_recipe(DEFAULT_RECIPE).network.exits[-1]
     fits_bundled = (
         not {"backbone", "mobilenet"} & set(network) and max(network.get("exits", [0])) <= depth
@@ -73,23 +76,21 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
     check_writable(options.out, options.force)
     checkpoint = options.checkpoint or options.out.with_suffix(".checkpoint")
     check_writable(checkpoint, force=True)
-    file, from_options = _recipe_file(options), _option_settings(options, custom)
-    from_file = read_settings(file) if file else {}
-    parse_recipe(from_file, file, part=True)
+    from_file, from_options = _file_settings(options), _option_settings(options, custom)
     parse_recipe(from_options, "the options", part=True)
-    init = _init(options, merged(from_file, from_options), bool(file))
+    init = _init(options, merged(from_file, from_options), bool(options.recipe or from_file))
     if checkpoint.resolve() in (options.out.resolve(), Path(init).resolve()):
         raise HypeeError(f"{checkpoint}: this run needs a file of its own; pass --checkpoint")
     if options.labels and not options.add_exits:
         raise HypeeError("--labels is for --add-exits; other models learn the data's labels")
     if from_file.get("sources") and (options.add_exits or options.audio or options.fold):
-        raise HypeeError(f"{file}: a recipe with sources takes no --add-exits, --audio or --fold")
+        raise HypeeError("a recipe with sources takes no --add-exits, --audio or --fold")
     if from_file.get("sources") and init not in (IMAGENET, RANDOM):  # a stored model brings these
         from_file = {key: value for key, value in from_file.items() if key not in SHAPE}
 
     wishes = Wishes(
         merged(from_file, from_options),
-        file or "the options",
+        options.recipe or "the options",
         options.labels,
         options.clip_seconds,
         options.sample_rate,
