@@ -18,8 +18,12 @@ for block in soundfile.blocks(path, 10 * rate, dtype="int16"):
 """
 # It prints the size of its input, which is no part of its working memory.
 ONE_PUSH = """
-samples, rate = soundfile.read(path, dtype="int16")
-hypee.Detector(rate, model=model).push(samples)
+import numpy
+with soundfile.SoundFile(path) as file:
+    samples = numpy.empty((file.frames, file.channels), "int16")
+    for start in range(0, file.frames, 10**7):  # libsndfile cannot read 2**31 values at once
+        file.read(out=samples[start : start + 10**7])
+hypee.Detector(file.samplerate, model=model).push(samples)
 print(samples.nbytes / 2**20)
 """
 
@@ -41,7 +45,7 @@ def _commands(audio: Path, model: str | None) -> dict[str, list[object]]:
         "`hypee.tag`": python("hypee.tag(path, model=model)"),
         "`push`, 20 ms chunks": python(LIVE),
         "`push`, all at once": python(ONE_PUSH),
-        "`hypee-profile`": command("profile"),
+        "`hypee-profile --no-truth`": command("profile", "--no-truth"),
         "`hypee-eval`": command("eval"),
         "`hypee-calibrate`": command("calibrate", "--out", out, "--force"),
     }
