@@ -38,14 +38,19 @@ def add_data_options(parser: Parser, usual_split: str) -> None:
 def _in_split(entries: list[Entry], options: argparse.Namespace) -> list[Entry]:
     if options.split == "all":
         return entries
-    if options.split:
-        return [e for e in with_splits(entries, options.fold) if e.split == options.split]
-    named = with_named_splits(entries, options.fold)
-    if {entry.split for entry in named} == {named[0].split}:
-        return entries
-    if chosen := [entry for entry in named if entry.split == options.usual_split]:
-        return chosen
-    return [e for e in with_splits(entries, options.fold) if e.split == options.usual_split]
+    split = options.split or options.usual_split
+    if not options.split:
+        named = with_named_splits(entries, options.fold)
+        if len({entry.split for entry in named}) == 1:
+            return entries
+        if chosen := [entry for entry in named if entry.split == split]:
+            return chosen
+    return [entry for entry in with_splits(entries, options.fold) if entry.split == split]
+
+
+def name_left_out(labels: list[str]) -> None:
+    if labels:
+        print(printable(f"left out, as the model lacks them: {', '.join(labels)}"), file=sys.stderr)
 
 
 def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
@@ -62,8 +67,5 @@ def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
         such = f", such as '{labels[0]}'" if labels else ""
         raise HypeeError(f"{data}: the model has none of its labels{such}; see --no-labels")
     check_audio(entries)
-    if unknown:
-        print(
-            printable(f"left out, as the model lacks them: {', '.join(unknown)}"), file=sys.stderr
-        )
+    name_left_out(unknown)
     return entries

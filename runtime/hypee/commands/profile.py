@@ -2,9 +2,9 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
+from hypee.commands.data_options import name_left_out
 from hypee.commands.detector_options import add_detector_options, stderr_muted
 from hypee.commands.outputs import add_force_option, check_writable
 from hypee.commands.shell import Parser, run
@@ -29,10 +29,7 @@ def _profile(options: argparse.Namespace) -> None:
         check_audio([truth] if truth else [])
         setting = Setting(options.trigger, options.exit, options.gate)
         result = profile(options.audio, options.model, setting, truth)
-    if unknown := result["unknown_labels"]:
-        print(
-            printable(f"left out, as the model lacks them: {', '.join(unknown)}"), file=sys.stderr
-        )
+    name_left_out(result["unknown_labels"])
     if options.html:
         write_atomically(options.html, page(result).encode())
     if options.json:
