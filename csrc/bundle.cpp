@@ -98,8 +98,9 @@ Head read_head(const TensorFile& file, const std::string& prefix, const json& en
   } else {
     require(dimension == pooled, "a head with no projection has its features' dimension");
   }
-  Affine planes{file.floats(prefix + "normals", {classes, dimension}),
-                file.floats(prefix + "offsets", {classes})};
+  const std::size_t logits = classes + (model.activation == Activation::kPolyphonic);
+  Affine planes{file.floats(prefix + "normals", {logits, dimension}),
+                file.floats(prefix + "offsets", {logits})};
   if (kind == HeadKind::kLinear)
     return {width, dimension, classes, projection, planes, model.activation};
   const LorentzReadout readout{
@@ -135,12 +136,17 @@ NormTest read_norm_test(const json& entry) {
   return {read_gaussian(entry.at("right")), read_gaussian(entry.at("wrong"))};
 }
 
-TriggerCalibration read_triggers(const json& entry, std::size_t classes) {
+TriggerCalibration read_triggers(const json& entry, const Model& model) {
+  const std::size_t classes = model.classes();
   TriggerCalibration triggers{
       read_norm_test(entry.at("global_norm")),
       {},
       list_field(entry, "min_radii", classes, classes).get<std::vector<double>>(),
-      entry.at("max_entropy").get<double>()};
+      std::vector<double>(classes, entry.at("max_entropy").get<double>())};
+  if (model.has_background) {
+    triggers.max_entropies.back() =
+        entry.value("max_background_entropy", triggers.max_entropies[0]);
+  }
   for (const json& test : list_field(entry, "class_norms", classes, classes)) {
     triggers.class_norms.push_back(read_norm_test(test));
   }
@@ -150,8 +156,11 @@ TriggerCalibration read_triggers(const json& entry, std::size_t classes) {
 DecoderConfig read_decoder(const json& entry, std::size_t labels) {
   const DecoderConfig config{
       list_field(entry, "thresholds", labels, labels).get<std::vector<float>>(),
-      entry.at("hold").get<float>(), size_field(entry, "smoothing", 1, 1 << 20),
-      size_field(entry, "patience", 1, 1 << 20)};
+      entry.at("hold").get<float>(),
+      size_field(entry, "smoothing", 1, 1 << 20),
+      size_field(entry, "patience", 1, 1 << 20),
+      entry.value("score_slope", 1.0f),
+      entry.value("score_shift", 0.0f)};
   config.validate();
   return config;
 }
@@ -165,8 +174,8 @@ Model read_model(const TensorFile& file) {
   model.tiling = read_tiling(manifest.at("tiling"));
 
   model.has_background = manifest.value("background", true);
-  model.activation = parse_choice<Activation, 2>("activation", text_field(manifest, "activation"),
-                                                 {"softmax", "sigmoid"});
+  model.activation = parse_choice<Activation, 3>("activation", text_field(manifest, "activation"),
+                                                 {"softmax", "sigmoid", "polyphonic"});
   require(model.activation == Activation::kSigmoid || model.classes() > 1,
           "softmax needs two classes or more");
   for (const json& entry : list_field(manifest, "exits", 1, kMostExits)) {
@@ -179,7 +188,7 @@ Model read_model(const TensorFile& file) {
   const std::size_t early_exits = model.exits.size() - 1;
   const json& triggers = list_field(calibration, "triggers", early_exits, early_exits);
   for (std::size_t i = 0; i < early_exits; ++i) {
-    model.exits[i].triggers = read_triggers(triggers[i], model.classes());
+    model.exits[i].triggers = read_triggers(triggers[i], model);
   }
   model.default_trigger = parse_trigger(text_field(calibration, "default_trigger"));
   model.decoder = read_decoder(calibration.at("decoder"), model.labels.size());

@@ -8,7 +8,7 @@
 
 namespace hypee {
 
-inline constexpr std::size_t kFormatVersion = 2;
+inline constexpr std::size_t kFormatVersion = 3;
 
 // Checks and reads a bundle. The model keeps no pointer into `bytes`. Throws
 // std::invalid_argument, with a message that reads well after the file's name.

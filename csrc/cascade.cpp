@@ -8,11 +8,13 @@
 
 namespace hypee {
 
-Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
-                 std::size_t max_queued, Stopwatch* stopwatch)
+Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner,
+                 const Decoder& decoder, ExitPolicy policy, std::size_t max_queued,
+                 Stopwatch* stopwatch)
     : model_(model),
       kernels_(kernels),
       runner_(runner),
+      decoder_(decoder),
       stopwatch_(stopwatch),
       policy_(policy),
       max_queued_(max_queued),
@@ -90,7 +92,7 @@ const std::vector<Answer>& Cascade::answer_queued() {
   std::size_t settled = settled_, repeats = 0;
   const Answer* previous = &previous_;
   for (std::size_t hop = 0, computed = 0; hop < queued; previous = &answers_[hop++ * steps]) {
-    if (is_steady(hop) && settled >= model_.decoder.patience) {
+    if (is_steady(hop) && settled >= decoder_.patience()) {
       answers_[hop] = copy_to_row(*previous, hop);
       ++repeats;
       continue;
@@ -101,7 +103,7 @@ const std::vector<Answer>& Cascade::answer_queued() {
     }
     const Verdict& verdict = answers_[hop * steps].verdict;
     if (verdict.top_class != previous->verdict.top_class) settled = 0;
-    settled = model_.decoder.is_clear(verdict.scores) ? settled + 1 : 0;
+    settled = decoder_.is_clear(verdict.scores) ? settled + 1 : 0;
   }
   if (queued > 0) previous_ = copy_to_row(*previous, max_queued_ * steps);
   answered_ = hops_;

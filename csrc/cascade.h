@@ -54,9 +54,10 @@ struct Counts {
 
 class Cascade {
  public:
-  // The model, the kernels, the runner and any stopwatch must outlive the cascade.
-  Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
-          std::size_t max_queued, Stopwatch* stopwatch);
+  // What is passed by reference or pointer must outlive the cascade. The decoder says which answers
+  // are clear.
+  Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, const Decoder& decoder,
+          ExitPolicy policy, std::size_t max_queued, Stopwatch* stopwatch);
 
   // Queues the next hop, and returns where the caller must write its new tile.
   float* queue_tile();
@@ -69,6 +70,8 @@ class Cascade {
 
   // Answers the steps of the queued hops, in order. The result is valid until the next call.
   const std::vector<Answer>& answer_queued();
+  // Has the next hops computed, as what counts as clear has changed.
+  void unsettle() { settled_ = 0; }
   void reset() { tiles_ = hops_ = answered_ = settled_ = 0; }
 
   const Counts& counts() const { return counts_; }
@@ -94,6 +97,7 @@ class Cascade {
   const Model& model_;
   const Kernels& kernels_;
   StageRunner& runner_;
+  const Decoder& decoder_;
   Stopwatch* stopwatch_;
   ExitPolicy policy_;
   std::size_t max_queued_, slots_, widest_embedding_ = 0;

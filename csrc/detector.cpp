@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "require.h"
+
 namespace hypee {
 
 TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) {
@@ -17,9 +19,16 @@ Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runn
     : model_(model),
       stopwatch_(stopwatch),
       tiler_(model.front_end, model.tiling, kernels),
-      cascade_(model, kernels, runner, policy, batch_size, stopwatch),
-      decoder_(model.decoder, model.tiling.context) {
+      decoder_(model.decoder, model.tiling.context),
+      cascade_(model, kernels, runner, decoder_, policy, batch_size, stopwatch) {
   if (policy.uses_gate && !policy.forced_exit && model.tiling.context > 1) gate_.emplace(model);
+}
+
+void Detector::listen(const Listening& listening) {
+  require(model_.has_background || listening.is_reported.empty() || !listening.is_reported.back(),
+          "unknown sounds need a model with a background class");
+  decoder_.listen(listening);
+  cascade_.unsettle();
 }
 
 void Detector::push(const float* samples, std::size_t count, Listener& listener) {
@@ -41,7 +50,7 @@ void Detector::flush(Listener& listener) {
   do {
     answer_queued(listener);
   } while (cascade_.queue_drain());
-  decoder_.list_open(listener);
+  decoder_.finish(listener);
   reset();
 }
 

@@ -37,6 +37,9 @@ class Detector {
   Detector(const Model& model, const Kernels& kernels, StageRunner& runner, ExitPolicy policy,
            std::size_t batch_size, Stopwatch* stopwatch = nullptr);
 
+  // May be called between any two pushes. Throws std::invalid_argument, and changes nothing, if
+  // the settings do not suit the model.
+  void listen(const Listening& listening);
   // Takes mono samples at the model's rate, and answers every hop that they complete. If the
   // runner throws, the samples not yet taken are dropped, and the next call resumes the stream.
   void push(const float* samples, std::size_t count, Listener& listener);
@@ -58,8 +61,8 @@ class Detector {
   Stopwatch* stopwatch_;
   Tiler tiler_;
   std::optional<Gate> gate_;
-  Cascade cascade_;
   Decoder decoder_;
+  Cascade cascade_;
   std::uint64_t samples_heard_ = 0, steps_answered_ = 0;
 };
 

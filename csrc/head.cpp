@@ -6,14 +6,20 @@
 namespace hypee {
 namespace {
 
-void softmax(float* logits, std::size_t classes, float largest) {
-  float total = 0;
-  for (std::size_t k = 0; k < classes; ++k) total += logits[k] = std::exp(logits[k] - largest);
-  for (std::size_t k = 0; k < classes; ++k) logits[k] /= total;
-}
+float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
 
-void sigmoid(float* logits, std::size_t classes) {
-  for (std::size_t k = 0; k < classes; ++k) logits[k] = 1 / (1 + std::exp(-logits[k]));
+void activate(Activation activation, const float* logits, std::size_t classes, float largest,
+              float* scores) {
+  if (activation == Activation::kSigmoid) {
+    std::transform(logits, logits + classes, scores, sigmoid);
+    return;
+  }
+  const bool is_polyphonic = activation == Activation::kPolyphonic;
+  if (is_polyphonic) largest = std::max(largest, 0.0f);
+  float total = is_polyphonic ? std::exp(-largest) : 0;
+  for (std::size_t k = 0; k < classes; ++k) total += scores[k] = std::exp(logits[k] - largest);
+  if (is_polyphonic) total /= 1 + sigmoid(logits[classes]);
+  for (std::size_t k = 0; k < classes; ++k) scores[k] = std::min(scores[k] / total, 1.0f);
 }
 
 }  // namespace
@@ -26,7 +32,7 @@ void Affine::apply(const Kernels& kernels, const float* x, float* y) const {
 Verdict Head::judge(const Kernels& kernels, const float* const* features, std::size_t tiles,
                     float* scratch, float* embedding, float* scores) const {
   // The maxima follow the means, so what reads the means alone never reaches them.
-  float *means = scratch, *maxima = means + feature_width;
+  float *means = scratch, *maxima = means + feature_width, *logits = maxima + feature_width;
   std::fill_n(means, feature_width, 0.0f);
   std::copy_n(features[0], feature_width, maxima);
   for (std::size_t tile = 0; tile < tiles; ++tile) {
@@ -42,17 +48,13 @@ Verdict Head::judge(const Kernels& kernels, const float* const* features, std::s
   if (hyperbolic) {
     for (std::size_t i = 0; i < dimension; ++i) embedding[i] *= hyperbolic->tangent_scale;
     lorentz::exp_map(embedding, dimension, hyperbolic->classifier.curvature());
-    hyperbolic->classifier.compute_logits(kernels, embedding, scores);
+    hyperbolic->classifier.compute_logits(kernels, embedding, logits);
   } else {
-    std::get_if<Affine>(&readout)->apply(kernels, embedding, scores);
+    std::get_if<Affine>(&readout)->apply(kernels, embedding, logits);
   }
 
-  const auto top = static_cast<std::size_t>(std::max_element(scores, scores + classes) - scores);
-  if (activation == Activation::kSoftmax) {
-    softmax(scores, classes, scores[top]);
-  } else {
-    sigmoid(scores, classes);
-  }
+  const auto top = static_cast<std::size_t>(std::max_element(logits, logits + classes) - logits);
+  activate(activation, logits, classes, logits[top], scores);
   const double norm = lorentz::norm(embedding, dimension);
   const double radius =
       hyperbolic ? lorentz::radius(norm, hyperbolic->classifier.curvature()) : norm;

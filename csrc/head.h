@@ -10,7 +10,9 @@
 
 namespace hypee {
 
-enum class Activation { kSoftmax, kSigmoid };
+// kPolyphonic is a softmax with one more logit, fixed at 0, for a sound that is no class. The head
+// also has a last logit for two sounds at once, whose probability scales each share by up to 2.
+enum class Activation { kSoftmax, kSigmoid, kPolyphonic };
 
 // What one exit makes of one step of a context.
 struct Verdict {
@@ -41,8 +43,9 @@ struct Head {
   std::variant<LorentzReadout, Affine> readout;
   Activation activation;
 
-  std::size_t scratch_size() const { return 2 * feature_width; }
-  std::size_t macs() const { return projection.matrix.size() + classes * dimension; }
+  std::size_t logits() const { return classes + (activation == Activation::kPolyphonic); }
+  std::size_t scratch_size() const { return 2 * feature_width + logits(); }
+  std::size_t macs() const { return projection.matrix.size() + logits() * dimension; }
 
   // `features` points at this step in each of the context's tiles. Writes `dimension` floats to
   // `embedding`, and one score per class.

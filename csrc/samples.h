@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <type_traits>
 
 namespace hypee {
@@ -19,23 +18,6 @@ float clean_sample(Sample sample) {
     constexpr auto kFullScale = static_cast<float>(1ull << (8 * sizeof(Sample) - 1));
     return static_cast<float>(sample) * (1 / kFullScale) - std::is_unsigned_v<Sample>;
   }
-}
-
-// Averages interleaved channels, cleaning each first so that a broken one spares the others.
-template <class Sample>
-void mix_to_mono(const Sample* interleaved, std::size_t frames, std::size_t channels, float* mono) {
-  const auto mix = [&](auto count) {
-    const float share = 1.0f / static_cast<float>(count);
-    for (std::size_t frame = 0; frame < frames; ++frame) {
-      float sum = clean_sample(interleaved[frame * count]);
-      for (std::size_t i = 1; i < count; ++i) sum += clean_sample(interleaved[frame * count + i]);
-      mono[frame] = share * sum;
-    }
-  };
-  // With a constant count, the compiler vectorises the loop.
-  if (channels == 1) return mix(std::integral_constant<std::size_t, 1>{});
-  if (channels == 2) return mix(std::integral_constant<std::size_t, 2>{});
-  mix(channels);
 }
 
 }  // namespace hypee

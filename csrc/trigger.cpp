@@ -35,7 +35,8 @@ bool TriggerCalibration::accepts(Trigger trigger, const Verdict& verdict) const 
     case Trigger::kGlobalNorm:
       return global_norm.passes(verdict.norm);
     case Trigger::kEntropy:
-      return normalized_entropy(verdict.scores, verdict.classes, verdict.activation) < max_entropy;
+      return normalized_entropy(verdict.scores, verdict.classes, verdict.activation) <
+             max_entropies[verdict.top_class];
   }
   return false;
 }

@@ -32,7 +32,7 @@ struct TriggerCalibration {
   NormTest global_norm;
   std::vector<NormTest> class_norms;  // by predicted class
   std::vector<double> min_radii;      // by predicted class
-  double max_entropy;
+  std::vector<double> max_entropies;  // by predicted class
 
   bool accepts(Trigger trigger, const Verdict& verdict) const;
 };

@@ -63,6 +63,13 @@ def edited_bundle(edit):
     return pack(manifest, arrays)
 
 
+def with_label(old, new):
+    def rename(manifest, _):
+        manifest["labels"][manifest["labels"].index(old)] = new
+
+    return edited_bundle(rename)
+
+
 def with_random_heads(edit=lambda manifest: None):
     """A bundle whose answers to a counting runner vary widely, whatever the bundled model is."""
 

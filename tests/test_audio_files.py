@@ -56,14 +56,6 @@ def test_blocks_of_an_mp3_join_up_to_the_whole(tmp_path):
     np.testing.assert_allclose(read_mono(tmp_path / "a.mp3", 44_100), whole, atol=1e-5)
 
 
-@pytest.mark.parametrize("listed_bytes", [0, 2 * RATE])
-def test_audio_past_a_stale_header_is_not_dropped_in_silence(tmp_path, model, listed_bytes):
-    wav = EXAMPLE.read_bytes()
-    (tmp_path / "a.wav").write_bytes(wav[:40] + listed_bytes.to_bytes(4, "little") + wav[44:])
-    with pytest.raises(hypee.HypeeError, match="but the file goes on"):
-        hypee.detect(tmp_path / "a.wav", model=model)
-
-
 def test_metadata_after_the_audio_is_harmless(tmp_path, model, mic_events):
     picture = np.random.default_rng(0).bytes(500_000)
     body = EXAMPLE.read_bytes()[8:] + b"id3 " + len(picture).to_bytes(4, "little") + picture

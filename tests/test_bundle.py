@@ -49,17 +49,18 @@ def test_a_bundle_that_contradicts_itself_is_refused(mic, edit, cause):
         hypee.detect(mic, 16_000, model=hypee.Model(edited_bundle(edit)), exit=3)
 
 
-def test_released_formats_still_open():
+@pytest.mark.parametrize(("version", "steps"), [(1, 150), (2, 250)])
+def test_released_formats_still_open(version, steps):
     released, rng = Path(__file__).parent / "released", np.random.default_rng(0)
     track, _ = synthetic_recording(["whistle", "rattle"], rng, seconds=6)
-    stored = [released / "bundle-1.hypee", released / "checkpoint-1.safetensors"]
+    stored = [released / f"bundle-{version}.hypee", released / f"checkpoint-{version}.safetensors"]
     assert [e.label for e in hypee.detect(track, 16_000, model=stored[0])] == ["whistle", "rattle"]
     expected = trace(hypee.Model(stored[0]), track, exit=2).scores
     for path in stored:
         again = hypee.Model(build_bundle(load_network(path)))
         np.testing.assert_allclose(trace(again, track).scores, expected, atol=1e-4)
     run = load_checkpoint(stored[1])
-    assert (run.step, len(run.optimizer_state)) == (150, len(list(run.network.parameters())))
+    assert (run.step, len(run.optimizer_state)) == (steps, len(list(run.network.parameters())))
 
 
 def test_any_damage_is_noticed():

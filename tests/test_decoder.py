@@ -14,7 +14,7 @@ def decode(model, *curves, smoothing=2):
     rows = _core.decode(model.core, scores, [0.6] * len(model.labels), 0.5, smoothing, 3)
     return [
         (label, round(start / HOP_SECONDS), round(end / HOP_SECONDS), round(score, 3))
-        for label, start, end, score, _ in rows
+        for label, start, end, score, *_ in rows
     ]
 
 

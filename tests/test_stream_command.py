@@ -12,8 +12,8 @@ from helpers import (
     RATE,
     assert_refused,
     command_path,
-    edited_bundle,
     run_command,
+    with_label,
 )
 
 from hypee import _core
@@ -93,8 +93,8 @@ def test_bad_audio_gets_one_line(tmp_path, content, cause):
     assert result.stdout == ""
 
 
-def test_a_folder_is_refused(tmp_path):
-    assert_refused(stream(tmp_path), tmp_path, "directory")
+def test_an_empty_folder_is_refused(tmp_path):
+    assert_refused(stream(tmp_path), tmp_path, "no audio files")
 
 
 def test_a_damaged_file_gives_its_events_and_then_the_error(tmp_path, mic):
@@ -117,7 +117,7 @@ def test_a_damaged_file_gives_its_events_and_then_the_error(tmp_path, mic):
         (lambda b: b.replace(b"rooster", b"booster", 1), "checksum"),
         (
             lambda b: re.sub(rb'(?<="format_version":")\d', b"7", b),
-            "version is 7, but this hypee reads up to version 2",
+            "version is 7, but this hypee reads up to version 3",
         ),
     ],
 )
@@ -140,10 +140,7 @@ def test_a_bad_option_gets_one_line(arguments, cause):
 
 
 def test_names_stay_text(tmp_path):
-    def rename(manifest, _):
-        manifest["labels"][manifest["labels"].index("siren")] = 'sirène\n"\x1b[2J'
-
-    (tmp_path / "odd.hypee").write_bytes(edited_bundle(rename))
+    (tmp_path / "odd.hypee").write_bytes(with_label("siren", 'sirène\n"\x1b[2J'))
     arguments = EXAMPLE, "--model", tmp_path / "odd.hypee"
     assert stream(*arguments).stdout.endswith('sirène\\n"\\x1b[2J\n')
     last = stream(*arguments, "--format", "jsonl").stdout.splitlines()[-1]

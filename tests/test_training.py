@@ -11,7 +11,7 @@ from helpers import RATE, assert_refused, assert_same_events, run_command, run_h
 import hypee
 from hypee.training import job, trainer
 from hypee.training.checkpoint import load_checkpoint
-from hypee.training.data.scenes import Mixer
+from hypee.training.data.scene_feeder import SceneFeeder
 from hypee.training.loading import load_network
 
 RECIPE = """
@@ -95,14 +95,14 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypat
     train_here(data, tmp_path / "whole.hypee", "--steps", 6)
     train_here(data, tmp_path / "other.hypee", "--steps", 6, "--seed", 1)
 
-    def interrupted(mixer, step, *rest, batch=Mixer.batch):
+    def interrupted(mixer, step, *rest, batch=SceneFeeder.batch):
         if step == 3:
             raise KeyboardInterrupt
         return batch(mixer, step, *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(Mixer, "batch", interrupted)
+        patch.setattr(SceneFeeder, "batch", interrupted)
         with pytest.raises(SystemExit, match="130"):
             train_here(data, tmp_path / "broken.hypee", "--steps", 6)
     assert load_checkpoint(tmp_path / "broken.checkpoint").step == 3

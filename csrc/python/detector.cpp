@@ -13,25 +13,29 @@
 namespace hypee::python {
 namespace {
 
-// label, start, end, score, exit (from 1)
-using EventRow = std::tuple<std::size_t, double, double, float, std::size_t>;
+// label, start, end, score, exit (from 1), and whether it has ended
+using EventRow = std::tuple<std::size_t, double, double, float, std::size_t, bool>;
 
 struct EventList : Listener {
-  void on_event(const Event& event) override { events.push_back(event); }
+  void on_event(const Event& event) override { events.emplace_back(event, true); }
 
   // Turns the events so far into rows, for a stream of which `samples` have been heard.
   void drain_into(std::vector<EventRow>& rows, const Model& model, std::uint64_t samples) {
-    for (const Event& event : events) {
+    for (const auto& [event, has_ended] : events) {
       const TimeSpan time = time_of(event, model, samples);
-      rows.emplace_back(event.label, time.start, time.end, event.score, event.exit + 1);
+      rows.emplace_back(event.label, time.start, time.end, event.score, event.exit + 1, has_ended);
     }
     events.clear();
   }
 
-  std::vector<Event> events;
+  std::vector<std::pair<Event, bool>> events;
 };
 
 struct HopReporter final : EventList {
+  void on_start(const Event& event) override {
+    if (has_starts) events.emplace_back(event, false);
+  }
+
   void on_answer(const Answer& answer) override {
     if (!on_hop) return;
     py::gil_scoped_acquire acquire;
@@ -41,6 +45,7 @@ struct HopReporter final : EventList {
               verdict.radius);
   }
 
+  bool has_starts = false;
   std::optional<py::function> on_hop;
 };
 
@@ -95,16 +100,19 @@ class PartTimer final : public Stopwatch {
 class BoundDetector {
  public:
   BoundDetector(const Model& model, py::function run_stage, std::optional<std::string> trigger,
-                std::optional<std::size_t> exit, bool gate, bool timed, std::size_t batch_size,
-                std::optional<py::function> on_hop)
+                std::optional<std::size_t> exit, bool gate, bool starts, bool timed,
+                std::size_t batch_size, std::optional<py::function> on_hop)
       : model_(model),
         runner_(model, std::move(run_stage)),
         detector_(model, chosen_kernels(), runner_,
                   {trigger ? parse_trigger(*trigger) : model.default_trigger,
                    exit ? std::optional(*exit - 1) : std::nullopt, gate},
                   batch_size, timed ? &timer_ : nullptr) {
+    listener_.has_starts = starts;
     listener_.on_hop = std::move(on_hop);
   }
+
+  void listen(const Listening& listening) { detector_.listen(listening); }
 
   void push(const Floats& samples) {
     require(samples.ndim() == 1, "samples must be mono");
@@ -147,18 +155,19 @@ class BoundDetector {
 
 std::vector<EventRow> decode(const Model& model, const Floats& scores,
                              std::vector<float> thresholds, float hold, std::size_t smoothing,
-                             std::size_t patience) {
+                             std::size_t patience, float score_slope, float score_shift) {
   require(scores.ndim() == 2 && length(scores, 1) == model.classes() &&
               thresholds.size() == model.labels.size(),
           "scores must be [hops, classes], with a threshold per label");
-  Decoder decoder({std::move(thresholds), hold, smoothing, patience}, model.tiling.context);
+  Decoder decoder({std::move(thresholds), hold, smoothing, patience, score_slope, score_shift},
+                  model.tiling.context);
   EventList list;
   {
     py::gil_scoped_release release;
     for (std::size_t hop = 0; hop < length(scores, 0); ++hop) {
       decoder.push(scores.data() + hop * model.classes(), 0, list);
     }
-    decoder.list_open(list);
+    decoder.finish(list);
   }
   std::vector<EventRow> rows;
   list.drain_into(rows, model, std::numeric_limits<std::uint64_t>::max());
@@ -171,14 +180,24 @@ void bind_detector(py::module_& module) {
   using namespace py::literals;
   using Self = const BoundDetector&;
   module.def("decode", &decode, "model"_a, "scores"_a, "thresholds"_a, "hold"_a, "smoothing"_a,
-             "patience"_a);
+             "patience"_a, "score_slope"_a = 1, "score_shift"_a = 0);
+  py::class_<Listening>(module, "Listening")
+      .def(py::init([](const Model& model, float sensitivity) {
+             return Listening(model.decoder, sensitivity);
+           }),
+           "model"_a, "sensitivity"_a)
+      .def_readwrite("is_reported", &Listening::is_reported)
+      .def_readwrite("thresholds", &Listening::thresholds)
+      .def_readwrite("least_tiles", &Listening::least_tiles)
+      .def_readwrite("most_tiles", &Listening::most_tiles);
   py::class_<BoundDetector>(module, "Detector")
       .def(py::init<const Model&, py::function, std::optional<std::string>,
-                    std::optional<std::size_t>, bool, bool, std::size_t,
+                    std::optional<std::size_t>, bool, bool, bool, std::size_t,
                     std::optional<py::function>>(),
            py::keep_alive<1, 2>(), "model"_a, "run_stage"_a, py::kw_only(),
-           "trigger"_a = py::none(), "exit"_a = py::none(), "gate"_a = false, "timed"_a = false,
-           "batch_size"_a = 4, "on_hop"_a = py::none())
+           "trigger"_a = py::none(), "exit"_a = py::none(), "gate"_a = false, "starts"_a = false,
+           "timed"_a = false, "batch_size"_a = 4, "on_hop"_a = py::none())
+      .def("listen", &BoundDetector::listen, "listening"_a)
       .def("push", &BoundDetector::push, "samples"_a)
       .def("flush", &BoundDetector::flush)
       .def("take_events", &BoundDetector::take_events)

@@ -26,6 +26,7 @@ py::array_t<double> entropies(const Model& model, const Floats& scores) {
 void bind_model(py::module_& module) {
   using namespace py::literals;
   module.attr("FORMAT_VERSION") = kFormatVersion;
+  module.attr("SUREST_SCORE") = kSurestScore;
   module.attr("TRIGGERS") = py::tuple(py::cast(kTriggerNames));
   module.def("entropies", &entropies, "model"_a, "scores"_a);
 
@@ -45,7 +46,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly("steps", [](const Model& model) { return model.tiling.steps; })
       .def_property_readonly("classes", &Model::classes)
       .def_property_readonly(
-          "is_softmax", [](const Model& model) { return model.activation == Activation::kSoftmax; })
+          "is_softmax", [](const Model& model) { return model.activation != Activation::kSigmoid; })
       .def_property_readonly(
           "hop_seconds",
           [](const Model& model) { return model.step_hop() / model.front_end.sample_rate; })

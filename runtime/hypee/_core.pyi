@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from hypee.arrays import Doubles, Floats
 
 FORMAT_VERSION: int
+SUREST_SCORE: float
 TRIGGERS: tuple[str, ...]
 
-# label index, start and end in seconds, score, exit (from 1)
-_EventRow = tuple[int, float, float, float, int]
+# label index, start and end in seconds, score, exit (from 1), and whether it has ended
+_EventRow = tuple[int, float, float, float, int, bool]
 
 def instruction_sets() -> list[str]:
     """What HYPEE_SIMD may name on this processor, from the plain one to the fastest."""
@@ -20,19 +21,22 @@ def instruction_sets() -> list[str]:
 def return_free_memory() -> None:
     """Hand what glibc keeps of freed memory back to the system. Elsewhere it does nothing."""
 
-def to_mono(samples: NDArray[Any]) -> Floats:
-    """The mean of dense [frames] or [frames, channels], with NaN and infinite samples as silence.
+class Downmix:
+    def mix(self, samples: NDArray[Any]) -> Floats:
+        """A stream's next dense [frames] or [frames, channels], with NaN and infinity as silence.
 
-    They must be float32 or float64, or int8, uint8, int16 or int32 over the type's range.
-    """
+        They must be float32 or float64, or int8, uint8, int16 or int32 over the type's range.
+        """
+
+    def reset(self) -> None: ...
 
 class Inbox:
-    def __init__(self, capacity: int, most_channels: int) -> None: ...
+    def __init__(self, capacity: int, most_channels: int, downmix: Downmix) -> None: ...
     def expect(self, frames: int) -> None:
         """Hold chunks until this many frames have come. After `take`, it holds none."""
 
     def hold(self, chunk: object) -> bool:
-        """False, with nothing done, if the chunk is due or is not what `to_mono` takes."""
+        """False, with nothing done, if the chunk is due or is not what `Downmix.mix` takes."""
 
     def take(self) -> Floats: ...
     def __len__(self) -> int: ...
@@ -53,6 +57,8 @@ def decode(
     hold: float,
     smoothing: int,
     patience: int,
+    score_slope: float = 1,
+    score_shift: float = 0,
 ) -> list[_EventRow]:
     """The events in a stream's [hops, classes] under other decoder settings than the model's."""
 
@@ -122,6 +128,15 @@ class Model:
     def step_seconds(self) -> float:
         """The length of a tile, or of one of its steps."""
 
+class Listening:
+    """The lists go by label, with the unknown sound last. Reading one gives a copy."""
+
+    is_reported: list[bool]
+    thresholds: list[float]
+    least_tiles: list[int]
+    most_tiles: int
+    def __init__(self, model: Model, sensitivity: float) -> None: ...
+
 class Detector:
     """Not for two threads at once.
 
@@ -138,10 +153,12 @@ class Detector:
         trigger: str | None = None,
         exit: int | None = None,
         gate: bool = False,
+        starts: bool = False,
         timed: bool = False,
         batch_size: int = ...,
         on_hop: Callable[[int, Floats, Floats, float, float], None] | None = None,
     ) -> None: ...
+    def listen(self, listening: Listening) -> None: ...
     def push(self, samples: ArrayLike) -> None: ...
     def flush(self) -> None: ...
     def take_events(self) -> list[_EventRow]:

@@ -2,15 +2,15 @@
 
 import os
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from numpy.typing import ArrayLike
 
 from hypee import _core
 from hypee.errors import HypeeError
 from hypee.hops import HopListener
+from hypee.listening import UNKNOWN, Choices, listening_for
 from hypee.model import Model
 from hypee.samples import (
     BLOCK_SAMPLES,
@@ -37,8 +37,12 @@ class Event:
     label: str
     start: float  # seconds since the start of the stream
     end: float
-    score: float  # the best of any hop, 0 to 1
-    exit: int  # the one that gave that score, from 1
+    score: float  # how likely it is to be right, 0 to 1
+    exit: int  # the one that was surest of it, from 1
+
+
+class Start(Event):
+    """An event that has just opened. It comes again, as a plain Event, when it ends."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,9 @@ class Detector:
     `model` is a .hypee file or a loaded Model; the default is the bundled one. `trigger` decides
     when a deeper stage runs: "radius", "class-norm", "global-norm" or "entropy"; the default is
     the model's. `exit`, counted from 1, makes that exit answer every hop instead. With `gate`,
-    no stage runs while the sound stays the same. `on_hop` is called
-    with each answer, while the detector is busy.
+    no stage runs while the sound stays the same. With `starts`, each event also comes as a Start.
+    `on_hop` is called with each answer, while the detector is busy. The `choices` are those of
+    `listen`.
     """
 
     def __init__(
@@ -70,7 +75,9 @@ class Detector:
         trigger: str | None = None,
         exit: int | None = None,
         gate: bool = True,
+        starts: bool = False,
         on_hop: HopListener | None = None,
+        **choices: Unpack[Choices],
     ) -> None:
         self.sample_rate = check_rate(sample_rate)
         self.model = as_model(model)
@@ -78,17 +85,32 @@ class Detector:
             raise HypeeError(f"exit must be 1 to {self.model.exit_count}, not {exit!r}")
         exit = None if exit is None else int(exit)
         try:
-            self._core = self._connect(trigger=trigger, exit=exit, gate=gate, on_hop=on_hop)
+            self._core = self._connect(
+                trigger=trigger, exit=exit, gate=gate, starts=starts, on_hop=on_hop
+            )
         except ValueError as error:
             raise HypeeError(str(error)) from None
         self._converter = Converter(self.sample_rate, self.model.sample_rate)
-        self._inbox = _core.Inbox(BLOCK_SAMPLES, MOST_CHANNELS)
+        self._inbox = _core.Inbox(BLOCK_SAMPLES, MOST_CHANNELS, self._converter.downmix)
         self._hold, self._frames_heard = self._inbox.hold, 0
         # The core runs without the GIL, so threads must take turns.
         self._lock = threading.Lock()
+        self._names = [*self.model.labels, UNKNOWN]
+        self.listen(**choices)
 
     def _connect(self, **options: Any) -> _core.Detector:
         return _core.Detector(self.model.core, self.model.new_runner(), **options)
+
+    def listen(self, **choices: Unpack[Choices]) -> None:
+        """From now on, listen for these; what is left out goes back to its default.
+
+        `labels` reports only those, and `exclude` all but those. `unknown` adds clear sounds that
+        fit no label. `sensitivity`, 0 to 1, moves all thresholds; `thresholds` and `min_durations`
+        (seconds) go by label. An event longer than `max_duration` is reported in pieces.
+        """
+        listening = listening_for(self.model, choices)
+        with self._lock:
+            self._core.listen(listening)
 
     def push(self, samples: ArrayLike) -> list[Event]:
         """Take the next chunk, [frames] or [frames, channels], and return the events that ended.
@@ -136,8 +158,8 @@ class Detector:
                 macs_saved=self._core.macs_saved,
             )
 
-    def _events(self, rows: list[tuple[int, float, float, float, int]]) -> list[Event]:
-        return [Event(self.model.labels[row[0]], *row[1:]) for row in rows]
+    def _events(self, rows: list[tuple[int, float, float, float, int, bool]]) -> list[Event]:
+        return [(Event if row[5] else Start)(self._names[row[0]], *row[1:5]) for row in rows]
 
 
 def open_audio(path: str | os.PathLike[str]) -> "AudioFile":
@@ -145,21 +167,6 @@ def open_audio(path: str | os.PathLike[str]) -> "AudioFile":
     from hypee.audio import AudioFile
 
     return AudioFile(path)
-
-
-def stream_file(audio: "AudioFile", detector: Detector) -> Iterator[Event]:
-    """Each event as it ends. A file that breaks off gives its events before the error."""
-    blocks = audio.blocks()
-    while True:
-        try:
-            block = next(blocks, None)
-        except HypeeError:
-            yield from detector.flush()
-            raise
-        if block is None:
-            break
-        yield from detector.push(block)
-    yield from detector.flush()
 
 
 def detect(
@@ -170,12 +177,15 @@ def detect(
     trigger: str | None = None,
     exit: int | None = None,
     gate: bool = True,
+    **choices: Unpack[Choices],
 ) -> list[Event]:
     """The events in an audio file, or in samples at `sample_rate`, in the order that they end.
 
     Samples and options are as for Detector.
     """
-    return run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate)
+    return run_through(
+        audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate, **choices
+    )
 
 
 def run_through(
@@ -187,7 +197,8 @@ def run_through(
         with open_audio(audio) as file:
             if sample_rate not in (None, file.sample_rate):
                 raise HypeeError(f"{file.name}: its rate is {file.sample_rate}, not {sample_rate}")
-            return list(stream_file(file, Detector(file.sample_rate, **options)))
+            detector = Detector(file.sample_rate, **options)
+            return [e for block in file.blocks() for e in detector.push(block)] + detector.flush()
     if sample_rate is None:
         raise HypeeError("samples need their sample_rate")
     frames = as_frames(audio)

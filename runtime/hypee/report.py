@@ -1,15 +1,23 @@
-"""Events and tags as lines of text."""
+"""Text for people."""
 
 import json
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from hypee.detector import Event
 from hypee.tagging import Tag
 
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer a terminal or break a line."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def notify(text: str) -> None:
+    """One line on stderr, from any thread. A log that cannot be written stops nothing."""
+    with suppress(OSError, ValueError):
+        sys.stderr.write(f"{Path(sys.argv[0]).stem}: {printable(text)}\n")
 
 
 def aligned(rows: list[list[str]]) -> Iterator[str]:
@@ -26,23 +34,6 @@ def clock(seconds: float) -> str:
     return f"{lead}:{hundredths / 100:05.2f}"
 
 
-def table_lines(events: Iterable[Event]) -> Iterator[str]:
-    row = "{:>11} {:>11}  {:>5}  {:>4}  {}".format
-    is_empty = True
-    for event in events:
-        if is_empty:
-            yield row("start", "end", "score", "exit", "label")
-        is_empty = False
-        times = clock(event.start), clock(event.end)
-        yield row(*times, f"{event.score:.2f}", event.exit, printable(event.label))
-
-
-def json_lines(events: Iterable[Event]) -> Iterator[str]:
-    for event in events:
-        times = {"start": round(event.start, 3), "end": round(event.end, 3)}
-        yield json.dumps(vars(event) | times | {"score": round(event.score, 4)})
-
-
 def tag_table_lines(tags: list[Tag]) -> Iterator[str]:
     if tags:
         yield "score  exit  label"
@@ -55,5 +46,4 @@ def tag_json_lines(tags: list[Tag]) -> Iterator[str]:
         yield json.dumps(vars(tag) | {"score": round(tag.score, 4)})
 
 
-FORMATS = {"table": table_lines, "jsonl": json_lines}
 TAG_FORMATS = {"table": tag_table_lines, "jsonl": tag_json_lines}

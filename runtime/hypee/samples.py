@@ -70,7 +70,7 @@ class Converter:
     """Converts one stream after another. `finish` ends a stream."""
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
-        self._resampler, self._ratio = None, from_rate / to_rate
+        self._resampler, self._ratio, self.downmix = None, from_rate / to_rate, _core.Downmix()
         if from_rate != to_rate:
             import soxr  # here, since most streams never need its memory
 
@@ -82,7 +82,7 @@ class Converter:
             block = frames[start : start + step]
             # The core cleans samples too, but a NaN would poison the resampler before that.
             if block.ndim == 2 or self._resampler or block.dtype != np.float32:
-                block = _core.to_mono(_plain(block))
+                block = self.downmix.mix(_plain(block))
             yield self._resampler.resample_chunk(block) if self._resampler else block
 
     def frames_for(self, samples: int) -> int:
@@ -94,6 +94,7 @@ class Converter:
     def finish(self) -> Floats:
         """The samples that the resampler still holds."""
         rest: Floats = np.zeros(0, np.float32)
+        self.downmix.reset()
         if self._resampler:
             rest = self._resampler.resample_chunk(rest, last=True)
             self._resampler.clear()

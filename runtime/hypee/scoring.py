@@ -1,7 +1,7 @@
 """How well reported events match the true ones, counted as a listener would."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # A report may begin this much before a sound and end this much after it, in seconds.
@@ -31,17 +31,28 @@ def matches(report: Span, event: Span) -> bool:
     return report.label == event.label and shared >= LEAST_OVERLAP * (report.end - report.start)
 
 
+def _judged(reports: Sequence[Span], truth: Sequence[Span]) -> Iterator[tuple[Span, set[Span]]]:
+    """Each report, with the events that it finds."""
+    # Both go by label and then by time, so an event that is passed is never needed again.
+    waiting, near = sorted(truth, reverse=True), list[Span]()
+    for report in sorted(reports):
+        while waiting and waiting[-1][:2] <= (report.label, report.end + EARLY):
+            near.append(waiting.pop())
+        near = [e for e in near if e.label == report.label and e.end + LATE >= report.start]
+        yield report, {event for event in near if matches(report, event)}
+
+
+def rightness(reports: Sequence[Span], truth: Sequence[Span]) -> list[bool]:
+    hits = dict(_judged(reports, truth))
+    return [bool(hits[report]) for report in reports]
+
+
 def tally(recordings: Iterable[tuple[Sequence[Span], Sequence[Span]]]) -> Tally:
     """The sums over recordings, each given as its reports and its true events."""
     events = found = false_alarms = 0
     for reports, truth in recordings:
-        # Both go by label and then by time, so an event that is passed is never needed again.
-        waiting, near, seen = sorted(truth, reverse=True), list[Span](), set[Span]()
-        for report in sorted(reports):
-            while waiting and waiting[-1][:2] <= (report.label, report.end + EARLY):
-                near.append(waiting.pop())
-            near = [e for e in near if e.label == report.label and e.end + LATE >= report.start]
-            hits = {event for event in near if matches(report, event)}
+        seen = set[Span]()
+        for report, hits in _judged(reports, truth):
             if not hits:
                 false_alarms += math.ceil((report.end - report.start) / SECONDS_PER_ALARM)
             seen |= hits

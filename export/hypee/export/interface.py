@@ -22,6 +22,7 @@ class HeadWeights(NamedTuple):
 class ExitOutput(NamedTuple):
     points: Tensor  # [streams, hops, dimension]
     logits: Tensor  # [streams, hops, classes]
+    recital: Tensor | None = None  # its guess at a teacher's lessons, for training alone
 
 
 class EarlyExitNetwork(Protocol):

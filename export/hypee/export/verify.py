@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hypee.arrays import Floats
 from hypee.errors import HypeeError
 from hypee.export.interface import EarlyExitNetwork
+from hypee.export.scores import scores_of
 from hypee.hops import trace
 from hypee.model import Model
 
@@ -34,8 +35,8 @@ def verify(model: Model, network: EarlyExitNetwork, tolerance: float) -> None:
     spectrograms = front_end.log_mel(windows[:: hop * manifest["front_end"]["frame_hop"]])
     with torch.no_grad():
         outputs = network(torch.from_numpy(spectrograms)[None, :, None])
-    for exit, (points, logits) in enumerate(outputs, start=1):
-        scores = logits.softmax(-1) if manifest["activation"] == "softmax" else logits.sigmoid()
+    for exit, (points, logits, *_) in enumerate(outputs, start=1):
+        scores = scores_of(logits, manifest["activation"])
         heard = trace(model, samples, exit)
         errors = {
             "scores": np.abs(heard.scores - scores[0].numpy()),

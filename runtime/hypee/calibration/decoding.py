@@ -1,23 +1,37 @@
 """The decoder settings that find the most events with the fewest false reports."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from hypee import _core
 from hypee.arrays import Floats
+from hypee.calibration.chances import fit_chances
 from hypee.model import Model
 from hypee.observing import Observations
-from hypee.scoring import Span, tally
+from hypee.scoring import Span, Tally, rightness, tally
 
-# One threshold serves all labels: a few clips per label are too few to choose one each.
 THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
+OWN_THRESHOLDS = tuple(twentieths / 20 for twentieths in range(3, 18))
+THRESHOLD_SPREAD = 0.08
+# A label's events count as this many at most, since a few sources give most of them.
+TRUSTED_EVENTS = 6
+URGENT_MISS = 2  # false alarms
 STEP_SMOOTHINGS = (1, 3, 5, 9)
 F1_NOISE = 0.01
 HOLD = 0.5
 HOP_PATIENCE, STEP_PATIENCE = 3, 8
 
 Settings = dict[str, Any]
+
+
+class DecoderWish(NamedTuple):
+    labels: Collection[int] = ()  # these get a new threshold, and the others keep theirs
+    urgent: Collection[int] = ()  # for these, a miss is worse than a false alarm
+    smoothing: int | None = None  # without it, the best
 
 
 def plain_decoder(labels: int, context: int, steps: int) -> Settings:
@@ -46,28 +60,78 @@ def report_f1(model: Model, seen: Observations, scores: Floats, settings: Settin
     return tally(reports_and_truth(model, seen, scores, settings)).f1
 
 
-def fit_decoder(
-    model: Model, seen: Observations, scores: Floats, labels: Collection[int]
+def _shared_settings(
+    model: Model, seen: Observations, scores: Floats, labels: Collection[int], smoothing: int | None
 ) -> Settings:
-    """The model's own settings, with a new threshold for `labels`."""
+    """With one threshold for all of `labels`."""
     current: Settings = model.manifest["calibration"]["decoder"]
-    if not labels:
-        return current
     # A short sound is heard by one context's worth of hops, so longer smoothing would hide it.
     smoothings = list(STEP_SMOOTHINGS if model.core.steps > 1 else range(1, model.core.context + 1))
-    if len(labels) < len(model.labels):  # the other labels' thresholds were fitted to it
-        smoothings = [current["smoothing"]]
-
-    def settings(threshold: float, smoothing: int) -> Settings:
-        by_label = [
-            threshold if i in labels else old for i, old in enumerate(current["thresholds"])
-        ]
-        return current | {"thresholds": by_label, "smoothing": smoothing}
-
-    candidates = [settings(*pair) for pair in product(THRESHOLDS, smoothings)]
+    if smoothing or len(labels) < len(model.labels):  # other labels' thresholds were fitted to it
+        smoothings = [smoothing or current["smoothing"]]
+    candidates = [
+        _with_thresholds(current, dict.fromkeys(labels, threshold)) | {"smoothing": smoothing}
+        for threshold, smoothing in product(THRESHOLDS, smoothings)
+    ]
     tallies = [tally(reports_and_truth(model, seen, scores, candidate)) for candidate in candidates]
     # F1 is flat around its peak, and real life is far more idle than calibration audio. So take the
     # fewest false alarms among the settings that chance cannot tell from the best.
     least_f1 = max(counts.f1 for counts in tallies) - F1_NOISE
     good = [index for index, counts in enumerate(tallies) if counts.f1 >= least_f1]
     return candidates[min(reversed(good), key=lambda index: tallies[index].false_alarms)]
+
+
+def _with_thresholds(settings: Settings, new: Mapping[int, float]) -> Settings:
+    return settings | {"thresholds": [new.get(*old) for old in enumerate(settings["thresholds"])]}
+
+
+def _tallies_by_label(recordings: list[tuple[list[Span], list[Span]]]) -> dict[int, Tally]:
+    grouped: dict[int, dict[int, tuple[list[Span], list[Span]]]]
+    grouped = defaultdict(lambda: defaultdict(lambda: ([], [])))
+    for number, sides in enumerate(recordings):
+        for side, spans in enumerate(sides):
+            for span in spans:
+                grouped[span.label][number][side].append(span)
+    return {label: tally(parts.values()) for label, parts in grouped.items()}
+
+
+def _own_thresholds(
+    model: Model, seen: Observations, scores: Floats, shared: Settings, wish: DecoderWish
+) -> dict[int, float]:
+    """Each label's threshold strays from the shared one as far as its own events give cause."""
+    tried = [_with_thresholds(shared, dict.fromkeys(wish.labels, t)) for t in OWN_THRESHOLDS]
+    tallies = [_tallies_by_label(reports_and_truth(model, seen, scores, each)) for each in tried]
+    thresholds = {}
+    for label in wish.labels:
+        counts = [by_label.get(label, Tally(0, 0, 0)) for by_label in tallies]
+        miss_cost, usual = URGENT_MISS if label in wish.urgent else 1, shared["thresholds"][label]
+        usual /= usual + (1 - usual) * miss_cost
+        gains = np.array([miss_cost * c.found - c.false_alarms for c in counts], float)
+        gains *= min(1, TRUSTED_EVENTS / max(counts[0].events, 1)) / miss_cost
+        odds = gains - ((np.array(OWN_THRESHOLDS) - usual) / THRESHOLD_SPREAD) ** 2 / 2
+        thresholds[label] = round(np.average(OWN_THRESHOLDS, weights=np.exp(odds - odds.max())), 3)
+    return thresholds
+
+
+def _with_chances(model: Model, seen: Observations, scores: Floats, settings: Settings) -> Settings:
+    raw, best, is_right = settings | {"score_slope": 1.0, "score_shift": 0.0}, [], []
+    for hops, events in zip(seen.slices(), seen.events, strict=True):
+        rows = _core.decode(model.core, scores[hops], **raw)
+        best += [row[3] for row in rows]
+        is_right += rightness([Span(*row[:3]) for row in rows], events)
+    slope, shift = fit_chances(np.array(best), np.array(is_right))
+    return settings | {"score_slope": slope, "score_shift": shift}
+
+
+def fit_decoder(model: Model, seen: Observations, scores: Floats, wish: DecoderWish) -> Settings:
+    """The model's own settings, with new thresholds for the labels wished."""
+    if not wish.labels:
+        current: Settings = model.manifest["calibration"]["decoder"]
+        return current
+    settings = _shared_settings(model, seen, scores, wish.labels, wish.smoothing)
+    if model.core.context == 1:
+        return settings
+    settings = _with_thresholds(settings, _own_thresholds(model, seen, scores, settings, wish))
+    # A report of a label that the recordings never mark may be right for all that they say.
+    knows_all = len(wish.labels) == len(model.labels)
+    return _with_chances(model, seen, scores, settings) if knows_all else settings

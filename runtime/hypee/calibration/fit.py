@@ -1,14 +1,13 @@
 """A manifest's `calibration` entry: every trigger's statistics and the decoder's settings."""
 
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hypee import _core
-from hypee.arrays import Mask
+from hypee.arrays import Integers, Mask
 from hypee.calibration.costs import Costs
-from hypee.calibration.decoding import fit_decoder, plain_decoder, report_f1
+from hypee.calibration.decoding import DecoderWish, fit_decoder, plain_decoder, report_f1
 from hypee.calibration.norm_tests import fit_norm_tests
 from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, Search, Thresholds
 from hypee.calibration.truth import right_hops
@@ -44,11 +43,22 @@ def neutral_calibration(manifest: dict[str, Any], exits: int) -> dict[str, Any]:
     }
 
 
+def _threshold_groups(model: Model, trigger: str) -> Integers:
+    """By class: those with one number share a threshold."""
+    classes = np.arange(model.core.classes)
+    if model.core.steps > 1:  # such a hop has no one class
+        return 0 * classes
+    if trigger == "radius":
+        return classes
+    # Most of a stream is background, and doubt about it seldom hides an event.
+    groups: Integers = (classes == len(model.labels)) * int(model.core.context > 1)
+    return groups
+
+
 def threshold_search(
     model: Model, seen: Observations, right: list[Mask], costs: Costs, trigger: str
 ) -> Search:
-    # Entropy has one threshold per exit, and a hop with several steps has no one class.
-    is_by_class = trigger == "radius" and model.core.steps == 1
+    groups = _threshold_groups(model, trigger)
     records, hops = [], len(costs.first_rows)
     for trace, is_right, saving in zip(seen.by_exit[:-1], right, costs.savings, strict=False):
         by_step = trace.radii if trigger == "radius" else -_core.entropies(model.core, trace.scores)
@@ -56,10 +66,10 @@ def threshold_search(
             np.add.reduceat(steps, costs.first_rows, dtype=float) / costs.rows_per_hop
             for steps in (right[-1] & ~is_right, is_right & ~right[-1])
         )
-        predicted = trace.predicted if is_by_class else np.zeros(hops, np.intp)
+        predicted = groups[trace.predicted[costs.first_rows]]
         least_sure = np.minimum.reduceat(by_step, costs.first_rows)
         records.append(ExitRecord(least_sure, predicted, lost, won, saving))
-    return Search(records, model.core.classes if is_by_class else 1, hops, model.core.context)
+    return Search(records, groups.max() + 1, hops, model.core.context)
 
 
 def _meet(goal: Goal, search: Search, costs: Costs) -> Thresholds:
@@ -70,17 +80,12 @@ def _meet(goal: Goal, search: Search, costs: Costs) -> Thresholds:
     return search.within_cost(costs, goal.budget)
 
 
-def calibrate(
-    model: Model, seen: Observations, goal: Goal, decoded: Collection[int]
-) -> dict[str, Any]:
-    """The recordings seen must share no source with the training data.
-
-    The labels in `decoded` get a new threshold, and the others keep theirs.
-    """
+def calibrate(model: Model, seen: Observations, goal: Goal, wish: DecoderWish) -> dict[str, Any]:
+    """The recordings seen must share no source with the training data."""
     classes, costs = model.core.classes, Costs(model, seen)
     # With sigmoid scores, the thresholds say which hops are right, so they must come first.
     decoder = fit_decoder(
-        model, seen, seen.by_exit[-1].scores, () if model.core.is_softmax else decoded
+        model, seen, seen.by_exit[-1].scores, DecoderWish() if model.core.is_softmax else wish
     )
     right = right_hops(model, seen, decoder["thresholds"])
     tuned = {
@@ -91,7 +96,8 @@ def calibrate(
         fit_norm_tests(trace.norms, trace.predicted, right[i], classes)
         | {
             "min_radii": np.broadcast_to(tuned["radius"].by_exit[i], classes).tolist(),
-            "max_entropy": -tuned["entropy"].by_exit[i].item(),
+            "max_entropy": -tuned["entropy"].by_exit[i][0],
+            "max_background_entropy": -tuned["entropy"].by_exit[i][-1],
         }
         for i, trace in enumerate(seen.by_exit[:-1])
     ]
@@ -103,13 +109,13 @@ def calibrate(
     chosen = tuned[default]
     answered = seen.scores_at(np.repeat(chosen.exits, costs.rows_per_hop))
     if model.core.is_softmax:
-        decoder = fit_decoder(model, seen, answered, decoded)
+        decoder = fit_decoder(model, seen, answered, wish)
     measured: dict[str, Any] = {
         "hops": len(chosen.exits),
         "loss": chosen.loss,
         "macs_saved": max(0.0, 1 - costs(chosen.exits)),
     }
-    if decoded:
+    if wish.labels:
         measured["f1"] = report_f1(model, seen, answered, decoder)
         measured["f1_by_exit"] = [report_f1(model, seen, t.scores, decoder) for t in seen.by_exit]
     return {

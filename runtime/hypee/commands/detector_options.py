@@ -1,6 +1,8 @@
 """What the commands that play a recording to a detector have in common."""
 
+import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,12 +26,17 @@ def add_detector_options(parser: Parser) -> None:
 
 @contextmanager
 def stderr_muted() -> Iterator[None]:
-    """The MP3 decoder writes its own remarks there, and has no switch."""
-    original, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    """Decoders and sound drivers write their own remarks there, and have no switch.
+
+    Python's `sys.stderr` still gets through.
+    """
+    usual, original, nowhere = sys.stderr, os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)
+    raw = io.FileIO(original, "w", closefd=False)  # it stays open, for threads that outlive this
+    sys.stderr = io.TextIOWrapper(raw, usual.encoding, "backslashreplace", write_through=True)
     try:
         yield
     finally:
+        sys.stderr = usual
         os.dup2(original, 2)
-        os.close(original)
         os.close(nowhere)

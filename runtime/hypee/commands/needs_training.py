@@ -3,15 +3,16 @@
 import sys
 from importlib import import_module
 
+from hypee.errors import HypeeError
+from hypee.extras import needing
+
 
 def _launch(name: str) -> None:
     try:
-        command = import_module(f"hypee.training.commands.{name}")
-    except ModuleNotFoundError as error:
-        sys.exit(
-            f"hypee-{name}: {error.name} is missing; "
-            "in hypee's source folder, run: pip install '.[train]'"
-        )
+        with needing("train", f"hypee-{name}"):
+            command = import_module(f"hypee.training.commands.{name}")
+    except HypeeError as error:
+        sys.exit(str(error))
     command.main()
 
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from hypee.addresses import without_secrets
 from hypee.errors import HypeeError
 from hypee.report import printable
 
@@ -16,19 +17,19 @@ BROKEN_PIPE_STATUS = 141
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
+        self.exit(2, f"{self.prog}: {printable(without_secrets(message))} (see --help)\n")
 
 
 def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        command(parser.parse_args())
+        command(parser.parse_intermixed_args())
     except BrokenPipeError:
         # The reader has gone, as after `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(BROKEN_PIPE_STATUS)
     except (HypeeError, OSError) as error:
-        sys.exit(f"{parser.prog}: {printable(str(error))}")
+        sys.exit(f"{parser.prog}: {printable(without_secrets(str(error)))}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -9,9 +9,10 @@ from pathlib import Path, PurePosixPath
 from hypee.datasets.entries import folded
 from hypee.errors import HypeeError, blaming
 
-# With kinds that cannot be decoded: those must be named as unreadable, not left out unnoticed.
 AUDIO_SUFFIX = re.compile(
-    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[34]|aif[fc]?|au|caf|m4a|aac|wma|amr|3gp|webm|wv)$", re.I
+    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[34]|aif[fc]?|au|caf|m4[abv]|aac|wma|amr|3gp|webm|wv"
+    r"|mk[av]|mov|avi|wmv|flv|mpe?g|m2?ts|ts)$",
+    re.I,
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from hypee.calibration.decoding import DecoderWish
 from hypee.calibration.fit import Goal, calibrate, summary
 from hypee.container import unpack, with_calibration
 from hypee.datasets.splits import CALIBRATION, TEST
@@ -31,7 +32,9 @@ def calibrated_bundle(network: Network, corpus: Corpus, decoder: dict[str, Any] 
     seen = observe(model, recordings)
     # Labels with no calibration clip share the threshold of those that have some.
     decoded = range(len(model.labels) if any(seen.events) else 0)
-    calibration = calibrate(model, seen, Goal(settings.loss, trigger=settings.trigger), decoded)
+    urgent = [index for index, label in enumerate(model.labels) if label in settings.urgent]
+    wish = DecoderWish(decoded, urgent, settings.smoothing)
+    calibration = calibrate(model, seen, Goal(settings.loss, trigger=settings.trigger), wish)
     print(summary(calibration), file=sys.stderr)
     return with_calibration(bundle, calibration)
 

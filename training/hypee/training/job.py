@@ -44,7 +44,10 @@ def _plan(job: Job, start: planning.Start) -> tuple[Recipe, list[str], Corpus]:
         recipe = planning.recipe_for_sources(job.wishes, start)
         clips = read_catalogue(job.data, recipe)
         labels = event_labels(clips, job.data)
-        return recipe, labels, ClipCorpus(clips, labels, recipe, job.cache)
+        teacher = job.data / recipe.teaching.file if recipe.teaching.weight else None
+        if teacher and not teacher.is_file():
+            raise HypeeError(f"{teacher}: the teacher is missing; see teaching.file in the recipe")
+        return recipe, labels, ClipCorpus(clips, labels, recipe, job.cache, teacher)
     entries = split_dataset(
         job.data, job.audio, job.wishes.settings.get("fold"), labelled=not job.adds_exits
     )
@@ -62,10 +65,15 @@ def _train(job: Job, team: Team) -> tuple[Network, Corpus]:
     if job.adds_exits or job.init not in (planning.IMAGENET, planning.RANDOM):
         start = load_any(Path(job.init), job.wishes, with_head=job.adds_exits)
     recipe, labels, corpus = _plan(job, start)
-    if unknown := set(recipe.mixing.label_weights) - set(labels):
-        raise HypeeError(
-            f"{job.wishes.origin}: label_weights names '{min(unknown)}', but no clip does"
-        )
+    naming = {
+        "label_weights": set(recipe.mixing.label_weights),
+        "urgent": set(recipe.calibration.urgent),
+    }
+    for setting, named in naming.items():
+        if unknown := named - set(labels):
+            raise HypeeError(
+                f"{job.wishes.origin}: {setting} names '{min(unknown)}', but no clip does"
+            )
 
     data_print = fingerprint(corpus.training_files(), job.init)
     if team.leads and job.checkpoint.exists():

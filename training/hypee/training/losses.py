@@ -7,7 +7,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from hypee.export.interface import ExitOutput
+from hypee.export.scores import scores_of, with_unknown
 from hypee.training import lorentz
+from hypee.training.data.batches import Batch
 from hypee.training.recipe import Recipe
 
 
@@ -26,10 +28,6 @@ def entailment(parent: Tensor, child: Tensor, curvature: float) -> Tensor:
     return (angle - lorentz.half_aperture(parent, curvature)).relu()
 
 
-def scores_of(logits: Tensor, is_softmax: bool) -> Tensor:
-    return logits.detach().softmax(-1) if is_softmax else logits.detach().sigmoid()
-
-
 def radius_error(points: Tensor, scores: Tensor, index: int, curvature: float) -> Tensor:
     """Surer and deeper answers belong farther out. The low floor keeps an unsure cone wide."""
     target = 0.2 + 0.2 * index + 3 * scores.amax(-1)
@@ -39,8 +37,28 @@ def radius_error(points: Tensor, scores: Tensor, index: int, curvature: float) -
 def _classification(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
     if not recipe.is_softmax:
         return binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(-1)
+    overlap: Tensor | float = 0.0
+    if recipe.polyphonic:
+        total = targets.sum(-1, keepdim=True)
+        second = (total[..., 0] - 1).clamp(0, 1)
+        overlap = binary_cross_entropy_with_logits(logits[..., -1], second, reduction="none")
+        logits = with_unknown(logits)
+        targets = torch.cat([targets, (1 - total).relu()], -1) / total.clamp(min=1)
     smoothing = recipe.loss.label_smoothing
-    return cross_entropy(logits.mT, targets.mT, reduction="none", label_smoothing=smoothing)
+    return overlap + cross_entropy(
+        logits.mT, targets.mT, reduction="none", label_smoothing=smoothing
+    )
+
+
+def _teaching(outputs: list[ExitOutput], lessons: Tensor) -> Tensor:
+    """The first exit counts half, as it has too few features to follow."""
+    is_taught, lessons = ~lessons.isnan(), lessons.nan_to_num()
+    errors = [
+        ((o.recital - lessons).square() * is_taught).mean()
+        for o in outputs
+        if o.recital is not None
+    ]
+    return torch.stack(errors).sum() - errors[0] / 2
 
 
 def hop_losses(outputs: list[ExitOutput], targets: Tensor, recipe: Recipe) -> Tensor:
@@ -48,19 +66,23 @@ def hop_losses(outputs: list[ExitOutput], targets: Tensor, recipe: Recipe) -> Te
     shape, loss = recipe.network, recipe.loss
     first = len(shape.exits) - len(outputs)
     if shape.last:  # a tagger's own answers are the targets of its new exits
-        outputs, targets = outputs[:-1], scores_of(outputs[-1].logits, recipe.is_softmax)
-    terms = [_classification(output.logits, targets, recipe) for output in outputs]
+        outputs, targets = outputs[:-1], scores_of(outputs[-1].logits, recipe.activation)
+    is_labelled, targets = ~targets[..., 0].isnan(), targets.nan_to_num()
+    terms = [is_labelled * _classification(output.logits, targets, recipe) for output in outputs]
     if shape.geometry == "lorentz":
-        for index, (points, logits) in enumerate(outputs, start=first):
-            scores = scores_of(logits, recipe.is_softmax)
+        for index, (points, logits, _) in enumerate(outputs, start=first):
+            scores = scores_of(logits, recipe.activation)
             terms.append(loss.radius * radius_error(points, scores, index, shape.curvature))
         for parent, child in pairwise(outputs):
             terms.append(loss.entailment * entailment(parent.points, child.points, shape.curvature))
     return torch.stack(terms).sum(0)
 
 
-def batch_loss(outputs: list[ExitOutput], targets: Tensor, recipe: Recipe) -> Tensor:
-    losses = hop_losses(outputs, targets, recipe).mean(0)
+def batch_loss(outputs: list[ExitOutput], batch: Batch, recipe: Recipe) -> Tensor:
+    losses = hop_losses(outputs, batch.targets, recipe).mean(0)
     if recipe.task != "events":
         return losses.mean()
-    return losses @ hop_weights(recipe.tiling.context).to(losses.device)
+    loss = losses @ hop_weights(recipe.tiling.context).to(losses.device)
+    if batch.lessons is None:
+        return loss
+    return loss + recipe.teaching.weight * _teaching(outputs, batch.lessons)

@@ -73,12 +73,17 @@ class Network(nn.Module):
         # Typed as the lists that they behave like.
         self.stages: list[Stage] = nn.ModuleList(stages)  # type: ignore[assignment]
         self.heads: list[LinearHead] = nn.ModuleList(heads)  # type: ignore[assignment]
+        taught = stages if recipe.teaching.weight else []
+        self.pupils = nn.ModuleList(
+            nn.Linear(s.features.width, recipe.teaching.size) for s in taught
+        )
         for frozen in self._frozen():
             frozen.requires_grad_(False)
         self.train()
 
     def _new_head(self, exit: ExitShape, width: int) -> LinearHead:
         shape, classes = self.recipe.network, len(self.labels) + self.recipe.has_background
+        classes += self.recipe.polyphonic  # the logit of two sounds at once
         width *= 1 + (self.pooling == "mean_max")
         head = (
             LinearHead(width, exit.dimension, classes, shape.dropout)
@@ -109,13 +114,16 @@ class Network(nn.Module):
     def forward(self, tiles: Tensor, last_only: bool = False) -> list[ExitOutput]:
         """Every exit's answer to every hop, for tiles [streams, tiles, 1, bands, frames]."""
         x, outputs = tiles.flatten(0, 1), []
-        for stage, head in zip(self.stages, self.heads, strict=True):
+        for index, (stage, head) in enumerate(zip(self.stages, self.heads, strict=True)):
             x = stage.layers(x)
             if stage.is_last or not last_only:
                 features = stage.features(x).reshape(len(tiles), -1, stage.features.width)
+                recital = None
+                if self.training and self.pupils:
+                    recital = self.pupils[index](features.unflatten(1, (2, -1)).mean(2))
                 if self.pooling == "mean_max":
                     features = pool_hops(features, self.recipe.tiling.context)
-                outputs.append(ExitOutput(*head(features)))
+                outputs.append(ExitOutput(*head(features))._replace(recital=recital))
         return outputs
 
     def head_weights(self) -> list[HeadWeights]:
@@ -126,7 +134,7 @@ class Network(nn.Module):
         return {
             "labels": self.labels,
             "background": recipe.has_background,
-            "activation": "softmax" if recipe.is_softmax else "sigmoid",
+            "activation": recipe.activation,
             "front_end": asdict(recipe.front_end),
             "tiling": asdict(recipe.tiling) | {"hop": recipe.tiling.hop or recipe.tiling.frames},
             "licences": recipe.licences,

@@ -174,6 +174,7 @@ class Schedule:
     weight_decay: Weight = 0.05
     backbone_rate: Weight = 1.0  # the backbone's share of those rates; 0 freezes it
     mixed: bool = False  # the first half of the steps trains the last exit alone
+    uses: Annotated[int, Field(ge=1, le=16)] = 1  # of each batch, as mixing costs as much as a step
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
@@ -185,6 +186,7 @@ class Mixing:
     # For the events task, as shares of the examples:
     band_limit: Share = 0.2
     distractors: Share = 0.0
+    overlaps: Share = 0.05  # two labels at once
     # For the other tasks:
     crop_seconds: Annotated[float, Field(ge=0.2)] | None = None
     pairs: Share = 0.3
@@ -193,17 +195,27 @@ class Mixing:
 
 
 @dataclass(frozen=True, config=STRICT)
+class Teaching:
+    weight: Weight = 0.0  # 0: there is no teacher
+    file: str = "yamnet.tflite"  # from the data folder
+    size: Annotated[int, Field(ge=1, le=1024)] = 128  # how many components of its embedding
+    warped: Share = 0.12  # of the examples: sounds changed past knowing, which have no label
+
+
+@dataclass(frozen=True, config=STRICT)
 class Calibration:
     loss: Share = 0.032
     passes: Count = 4
     trigger: Literal["radius", "entropy"] | None = None
+    smoothing: Annotated[int, Field(ge=1, le=64)] | None = None  # in hops; fewer report sooner
+    urgent: tuple[str, ...] = ()  # labels for which a miss is worse than a false alarm
 
 
 @dataclass(frozen=True, config=STRICT)
 class Source:
-    folder: str
     role: Role
-    layout: Literal["index", "esc50"] = "index"
+    folder: str = ""
+    layout: Literal["index", "esc50", "synthetic"] = "index"
     only: tuple[str, ...] = ()
     rename: dict[str, str] = Field(default_factory=dict)
     weight: Positive = 1.0
@@ -215,6 +227,7 @@ class Recipe:
     task: Task = "events"
     fold: int | None = None  # the data's test fold, if it is not the last
     background: bool = True  # a published tagger has no such class
+    polyphonic: bool = False  # for the task events: two labels can both be sure, or none
     licences: tuple[str, ...] = ()
     front_end: FrontEnd = Field(default_factory=FrontEnd)
     tiling: Tiling = Field(default_factory=Tiling)
@@ -222,11 +235,16 @@ class Recipe:
     loss: Loss = Field(default_factory=Loss)
     schedule: Schedule = Field(default_factory=Schedule)
     mixing: Mixing = Field(default_factory=Mixing)
+    teaching: Teaching = Field(default_factory=Teaching)
     calibration: Calibration = Field(default_factory=Calibration)
 
     @property
     def is_softmax(self) -> bool:
         return self.task in ("events", "tags")
+
+    @property
+    def activation(self) -> str:
+        return "polyphonic" if self.polyphonic else "softmax" if self.is_softmax else "sigmoid"
 
     @property
     def has_background(self) -> bool:
@@ -237,6 +255,12 @@ class Recipe:
         """Whether it describes a published checkpoint, with or without new exits."""
         return not self.background
 
+    @property
+    def _suits_a_teacher(self) -> bool:
+        rate, context = self.front_end.sample_rate, self.tiling.context
+        seconds = context * self.tiling.frames * self.front_end.frame_hop / rate
+        return bool(self.sources) and rate == 16_000 and context % 2 == 0 and 1 <= seconds <= 3
+
     @model_validator(mode="after")
     def _tiling_suits_the_task(self, info: ValidationInfo) -> Self:
         tiling, task = self.tiling, self.task
@@ -246,6 +270,10 @@ class Recipe:
             raise ValueError("mixed training would train a tagger's own exit, which must stay")
         if self.sources and task != "events":
             raise ValueError("sources are for the task events")
+        if self.polyphonic and task != "events":
+            raise ValueError("polyphonic is for the task events")
+        if self.teaching.weight and not self._suits_a_teacher:
+            raise ValueError("a teacher needs sources, 16 kHz and an even context of 1 to 3 s")
         if (tiling.steps > 1) != (task == "frames") or tiling.steps > tiling.frames:
             raise ValueError("tiling.steps must be 2 to tiling.frames for the task frames, else 1")
         if tiling.context > 1 and task != "events":

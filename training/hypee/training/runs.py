@@ -60,9 +60,9 @@ def _continue_from(stored: Network, network: Network) -> None:
     if stored.recipe.is_published and not network.recipe.network.last:
         return
     old, new = stored.recipe, network.recipe
-    is_same = (stored.labels, old.is_softmax, old.has_background) == (
+    is_same = (stored.labels, old.activation, old.has_background) == (
         network.labels,
-        new.is_softmax,
+        new.activation,
         new.has_background,
     )
     old_exits = dict(

@@ -21,7 +21,8 @@ from hypee.training.recipe import Schedule
 from hypee.training.team import Team
 
 CHECKPOINT_SECONDS = 60
-MOST_WORKERS = 8
+MOST_WORKERS, PREFETCHED = 8, 8
+ROUND_STEPS = 168  # between two uses of a batch; any likely number of workers divides it
 
 
 class Batches(Dataset[Batch]):
@@ -33,10 +34,18 @@ class Batches(Dataset[Batch]):
     def __init__(self, feeder: Feeder, schedule: Schedule, team: Team) -> None:
         self._feeder, self._seed, self._rank = feeder, schedule.seed, team.rank
         self._size = max(2, -(-schedule.batch_size // team.size))
+        self._uses, self._kept = schedule.uses, dict[int, tuple[int, Batch]]()
 
     def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self._seed, step, self._rank])
-        return self._feeder.batch(step, self._size, rng)
+        place = step % ROUND_STEPS
+        first_use = step - step % (self._uses * ROUND_STEPS) + place
+        number, batch = self._kept.get(place, (None, None))
+        if batch is None or number != first_use:
+            rng = np.random.default_rng([self._seed, first_use, self._rank])
+            batch = self._feeder.batch(first_use, self._size, rng)
+        if self._uses > 1:
+            self._kept[place] = first_use, batch
+        return self._feeder.vary(batch, np.random.default_rng([self._seed, step, self._rank, 1]))
 
 
 def train(run: Checkpoint, feeder: Feeder, checkpoint: Path, team: Team) -> None:
@@ -47,11 +56,16 @@ def train(run: Checkpoint, feeder: Feeder, checkpoint: Path, team: Team) -> None
     if team.size > 1:
         model = DistributedDataParallel(network, find_unused_parameters=schedule.mixed)
     optimizer = Optimizer(network, schedule, run.optimizer_state)
-    # On a CPU, the cores are better spent on the network.
-    workers = 0 if team.device.type == "cpu" else min(MOST_WORKERS, (os.cpu_count() or 1) - 1)
+    # On a CPU, the cores are better spent on the network, unless a teacher has to listen too.
+    wanted = bool(recipe.teaching.weight) if team.device.type == "cpu" else MOST_WORKERS
+    workers = min(wanted, (os.cpu_count() or 1) - 1)
     remaining = range(run.step, steps)
     batches = DataLoader(
-        Batches(feeder, schedule, team), None, sampler=remaining, num_workers=workers
+        Batches(feeder, schedule, team),
+        None,
+        sampler=remaining,
+        num_workers=workers,
+        prefetch_factor=PREFETCHED if workers else None,
     )
     progress = tqdm(
         batches,
@@ -62,11 +76,12 @@ def train(run: Checkpoint, feeder: Feeder, checkpoint: Path, team: Team) -> None
         disable=None if team.leads else True,
     )
     losses, saved_at = list[Tensor](), time.monotonic()
-    for step, (tiles, targets) in enumerate(progress, start=run.step):
+    for step, parts in enumerate(progress, start=run.step):
         # The same dropout, resumed or not.
         torch.manual_seed((schedule.seed * 1_000_003 + step) * team.size + team.rank)
         last_only = schedule.mixed and step < steps // 2
-        loss = batch_loss(model(tiles.to(team.device), last_only), targets.to(team.device), recipe)
+        batch = Batch._make(part if part is None else part.to(team.device) for part in parts)
+        loss = batch_loss(model(batch.tiles, last_only), batch, recipe)
         if not loss.isfinite():
             raise HypeeError(f"training diverged at step {step}; lower the recipe's learning rates")
         optimizer.descend(loss, step)

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 from scipy import fft
 
-from hypee.arrays import Floats
+from hypee.arrays import Doubles, Floats
 from hypee.levels import at_unit_rms, gain
 from hypee.training.data.effects import Random, change_speed, random_response
 from hypee.training.data.pools import Pool
@@ -30,6 +30,13 @@ def looped(recording: Floats, length: int, rng: Random) -> Floats:
         recording = np.tile(cycle, length // len(cycle) + 2)
     start = rng.integers(len(recording) - length + 1)
     return recording[start : start + length]
+
+
+def wander(time: Doubles, per_second: float, rng: Random) -> Doubles:
+    """A random curve about 0, with that many turns."""
+    knots = rng.standard_normal(round(per_second * time[-1]) + 2)
+    curve: Doubles = np.interp(time, np.linspace(0, time[-1], len(knots)), knots)
+    return curve
 
 
 def coloured_noise(length: int, rate: int, rng: Random) -> Floats:
@@ -83,6 +90,10 @@ def background(library: Recorded, length: int, level: float, rng: Random) -> Flo
             return recorded_background(library.backgrounds, length, rng)
         return synthetic_background(length, library.rate, rng)
 
+    noise = layer()
     if rng.random() < 0.25:
-        return at_unit_rms(layer() + layer() * gain(rng.uniform(-15, 0)))
-    return layer()
+        noise = noise + layer() * gain(rng.uniform(-15, 0))
+    if level < FAINT_LEVEL and rng.random() < 0.2:  # draughts, or a microphone's gain control
+        curve = wander(np.arange(length) / library.rate, 10 ** rng.uniform(0, 1), rng)
+        noise = noise * np.exp(rng.uniform(0.1, 0.5) * curve, dtype=np.float32)
+    return at_unit_rms(noise)

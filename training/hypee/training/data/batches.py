@@ -12,11 +12,14 @@ from hypee.training.data.effects import Random
 
 class Batch(NamedTuple):
     tiles: Tensor  # [examples, tiles, 1, bands, frames]
-    targets: Tensor  # [examples, hops or steps, classes]
+    targets: Tensor  # [examples, hops or steps, classes]; NaN for an example with no label
+    lessons: Tensor | None = None  # [examples, halves, size] from a teacher; NaN where it has none
 
 
 class Feeder(Protocol):
     def batch(self, step: int, size: int, rng: Random) -> Batch: ...
+
+    def vary(self, batch: Batch, rng: Random) -> Batch: ...
 
 
 def as_batch(spectrograms: Floats, context: int, targets: Floats) -> Batch:

@@ -1,25 +1,17 @@
 """Which clips a recipe's sources hold, and which split each belongs to."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
-from typing import NamedTuple
 
 from hypee.datasets.splits import SPLITS, most_protected
 from hypee.datasets.text import read_table
 from hypee.errors import HypeeError
+from hypee.training.data.clip import Clip
+from hypee.training.data.synthesis import KINDS
 from hypee.training.recipe import Recipe, Source
 
 ESC50_SPLITS = {"1": "train", "2": "train", "3": "train", "4": "calibration", "5": "test"}
-
-
-class Clip(NamedTuple):
-    path: Path
-    label: str
-    group: str  # the source recording or person
-    split: str
-    source: Source
-    span: tuple[float, float] | None = None  # in seconds, if it is not the whole file
 
 
 def _rows(table: Path, columns: tuple[str, ...]) -> Iterator[list[str]]:
@@ -32,7 +24,10 @@ def _rows(table: Path, columns: tuple[str, ...]) -> Iterator[list[str]]:
 
 def _listed_clips(root: Path, source: Source) -> Iterator[Clip]:
     folder = root / source.folder
-    if source.layout == "esc50":
+    if source.layout == "synthetic":
+        for kind, split in product(KINDS, SPLITS):
+            yield Clip(Path(kind), kind, f"synthetic {kind} {split}", split, source)
+    elif source.layout == "esc50":
         columns = ("filename", "category", "src_file", "fold")
         for name, label, recording, fold in _rows(folder / "meta/esc50.csv", columns):
             # "fs" and the Freesound id is how the other folders name a recording too.

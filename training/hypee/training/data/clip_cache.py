@@ -14,7 +14,7 @@ from hypee.audio import read_blocks
 from hypee.errors import HypeeError, blaming
 from hypee.files import write_atomically
 from hypee.levels import at_unit_rms, trimmed
-from hypee.training.data.catalogue import Clip
+from hypee.training.data.clip import Clip
 
 # Raise this whenever the code below would compute other samples.
 CACHE_VERSION = 2

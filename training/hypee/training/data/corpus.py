@@ -17,11 +17,12 @@ from hypee.errors import HypeeError
 from hypee.model import Model
 from hypee.observing import Recording, recordings_of
 from hypee.training.data.batches import Feeder
-from hypee.training.data.catalogue import Clip
+from hypee.training.data.clip import Clip
 from hypee.training.data.clip_cache import decoded, open_samples
 from hypee.training.data.crops import Cropper
 from hypee.training.data.cutting import cut_clips
 from hypee.training.data.library import Library
+from hypee.training.data.scene_feeder import SceneFeeder
 from hypee.training.data.scenes import Mixer
 from hypee.training.data.soundscapes import soundscapes
 from hypee.training.recipe import Recipe
@@ -44,7 +45,15 @@ class ClipCorpus:
 
     has_test, is_timed = False, True
 
-    def __init__(self, clips: list[Clip], labels: list[str], recipe: Recipe, cache: Path) -> None:
+    def __init__(
+        self,
+        clips: list[Clip],
+        labels: list[str],
+        recipe: Recipe,
+        cache: Path,
+        teacher: Path | None = None,
+    ) -> None:
+        self._teacher = teacher
         self._clips, self._labels, self._recipe, self._cache = clips, labels, recipe, cache
         self._libraries: dict[str, Library] = {}
         if not any(self.library(CALIBRATION).events):
@@ -58,12 +67,13 @@ class ClipCorpus:
         return self._libraries[split]
 
     def training_files(self) -> list[tuple[Path, list[str]]]:
-        return [
-            (clip.path, [clip.label, clip.group]) for clip in self._clips if clip.split == TRAIN
-        ]
+        recorded = (clip for clip in self._clips if clip.source.layout != "synthetic")
+        files = [(clip.path, [clip.label, clip.group]) for clip in recorded if clip.split == TRAIN]
+        return files + ([(self._teacher, ["teacher"])] if self._teacher else [])
 
     def feeder(self) -> Feeder:
-        return Mixer(self.library(TRAIN), self._recipe, self._labels)
+        mixer = Mixer(self.library(TRAIN), self._recipe, self._labels)
+        return SceneFeeder(mixer, self._recipe, self._teacher)
 
     def recordings(self, split: str, model: Model) -> Iterator[Recording]:
         return soundscapes(

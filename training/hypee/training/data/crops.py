@@ -84,6 +84,9 @@ class Cropper:
             targets.append(self._target(presence))
         return as_batch(spectrograms, recipe.tiling.context, np.stack(targets))
 
+    def vary(self, batch: Batch, rng: Random) -> Batch:
+        return batch
+
     def _example(self, length: int, rng: Random) -> tuple[Floats, Floats]:
         mixing, (samples, presence, level) = self.recipe.mixing, self._cut(length, rng)
         if rng.random() < mixing.pairs:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hypee.datasets.entries import Entry
 from hypee.errors import HypeeError
-from hypee.training.data.catalogue import Clip
+from hypee.training.data.clip import Clip
 from hypee.training.data.clip_cache import decoded, open_samples
 from hypee.training.recipe import Source
 

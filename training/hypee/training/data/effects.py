@@ -61,6 +61,6 @@ def microphone(mixture: Floats, rate: int, band_limit: float, rng: Random) -> Fl
 
 
 def overload(mixture: Floats, rng: Random) -> Floats:
-    limit = np.abs(mixture).max() * gain(-rng.uniform(2, 12))
+    limit = np.abs(mixture).max() * gain(-rng.uniform(2, 20))
     clipped: Floats = np.clip(mixture, -limit, limit)
     return clipped

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from hypee.training.data.catalogue import Clip
+from hypee.training.data.clip import Clip
 from hypee.training.data.clip_cache import prepared
-from hypee.training.data.distractors import distractor_files
 from hypee.training.data.pools import Pool, Variants, fair_weights
+from hypee.training.data.synthesis import DISTRACTORS, synthetic_files
 from hypee.training.recipe import Recipe, Role
 
 
@@ -24,10 +24,14 @@ class Library:
             role = clip.source.role
             # Unlabelled sounds get variants too, or the vocoder's trace would give events away.
             is_varied = split == "train" and role in ("event", "unlabelled")
-            if variants := prepared(
-                clip, self.rate, is_varied * recipe.mixing.pitch_variants, cache
-            ):
-                loaded[role, clip.label if role == "event" else None].append((clip, variants))
+            if clip.source.layout == "synthetic":
+                found = [
+                    [path] for path in synthetic_files(clip.path.name, split, self.rate, cache)
+                ]
+            else:
+                found = [prepared(clip, self.rate, is_varied * recipe.mixing.pitch_variants, cache)]
+            key = role, clip.label if role == "event" else None
+            loaded[key] += [(clip, variants) for variants in found if variants]
 
         def pool(role: Role, label: str | None = None, more: list[Path] | None = None) -> Pool:
             """It draws a source by its weight, then one of its recordings, then a clip."""
@@ -39,7 +43,8 @@ class Library:
             more = more or []
             return Pool(sounds + [[path] for path in more], weights + [1 / len(more) for _ in more])
 
-        distractors = distractor_files(split, self.rate, cache) if recipe.mixing.distractors else []
+        kinds = DISTRACTORS if recipe.mixing.distractors else ()
+        distractors = [path for k in kinds for path in synthetic_files(k, split, self.rate, cache)]
         self.events = [pool("event", label) for label in labels]
         self.unlabelled = pool("unlabelled", more=distractors)
         self.backgrounds = pool("background")

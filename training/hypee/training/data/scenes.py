@@ -1,149 +1,159 @@
-"""Training examples, mixed on the fly. Each is a short stream of one context's length."""
+"""Training examples, mixed from clips. Each is a short stream of one context's length."""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hypee.arrays import Floats
-from hypee.levels import block_powers, gain
+from hypee.levels import gain
 from hypee.training.data import effects
-from hypee.training.data.backgrounds import background, synthetic_background
-from hypee.training.data.batches import Batch, as_batch, flatten_some
+from hypee.training.data.backgrounds import FAINT_LEVEL, background, synthetic_background
 from hypee.training.data.effects import Random
 from hypee.training.data.library import Library
+from hypee.training.data.placing import Track, place
 from hypee.training.data.pools import Pool
 from hypee.training.recipe import Recipe
 
-SCENES = {"event": 0.55, "two events": 0.05, "unlabelled": 0.11, "quiet": 0.27, "synthetic": 0.02}
+# Shares of what the recipe's own shares leave.
+SCENES = {"event": 0.58, "unlabelled": 0.13, "quiet": 0.26, "synthetic": 0.03}
 # Triangular distributions, in dB: the least, the likeliest and the most.
-EVENT_LEVEL = (-56, -22, -5)  # of the loudest 50 ms, against full scale
-DRONE_LEVEL = (-35, -22, -5)  # the same, for labels that count as background when they are faint
-EVENT_ABOVE_BACKGROUND = (3, 28, 55)
-QUIET_LEVEL = (-76, -46, -26)
+EVENT_LEVEL = (-66, -22, -3)  # of the loudest 50 ms, against full scale
+DRONE_LEVEL = (-37, -22, -3)  # the same, for labels that count as background when they are faint
+EVENT_ABOVE_BACKGROUND = (3, 26, 55)
+QUIET_LEVEL = (-80, -48, -26)
 SYNTHETIC_LEVEL = (-50, -25, -6)
-# A tile this far below a sound's loudest tile starts to count as holding it, and fully 10 dB above.
-FAINTEST_PART = 28
+# Every room rustles and ticks. A faint sound is an event only if it stands this far above it.
+CLUTTER_HEIGHT = 16
+LARGEST_WARP = 2.2  # of the speed
+TEACHER_LEVEL, TEACHER_NOISE = -16, -28  # in dB: against full scale, and at most against the sounds
+
+
+class Scene(NamedTuple):
+    samples: Floats
+    presence: Floats  # [tiles, labels + 1]: how surely each holds a label, or an unlabelled sound
+    is_labelled: bool = True
+    clear: Floats | None = None  # its sounds, if it has any, as a teacher hears them best
 
 
 class Mixer:
     def __init__(self, library: Library, recipe: Recipe, labels: list[str]) -> None:
-        self.library, self.recipe, self.rate = library, recipe, library.rate
-        self.context = recipe.tiling.context
+        self.library, self.mixing, self.rate = library, recipe.mixing, library.rate
+        self.context, self.labels = recipe.tiling.context, len(labels)
         self.tile_size = recipe.tiling.frames * recipe.front_end.frame_hop
         self.length = recipe.front_end.build().samples_in(self.context * recipe.tiling.frames)
-        weights = np.array([recipe.mixing.label_weights.get(label, 1.0) for label in labels])
+        weights = np.array([self.mixing.label_weights.get(label, 1.0) for label in labels])
         self.label_shares = weights / weights.sum()
-        extra = recipe.mixing.distractors
-        self.scene_shares = [
-            p * (1 - extra) + extra * (name == "unlabelled") for name, p in SCENES.items()
-        ]
+        # What is common is also what other sounds are most often heard over.
+        self.second_label_shares = weights**2 / weights.dot(weights)
+        chosen = {
+            "overlap": self.mixing.overlaps,
+            "warped": recipe.teaching.warped * bool(recipe.teaching.weight),
+            "unlabelled": self.mixing.distractors,
+        }
+        rest = max(0, 1 - sum(chosen.values()))
+        self.kinds = list(SCENES | chosen)
+        shares = np.array([SCENES.get(k, 0) * rest + chosen.get(k, 0) for k in self.kinds])
+        self.kind_shares = shares / shares.sum()
 
-    def batch(self, step: int, size: int, rng: Random) -> Batch:
-        scenes = rng.choice(list(SCENES), size, p=self.scene_shares)
-        ends = [self._choose_end(rng) for _ in scenes]
-        mixed = [self._mix(scene, end, rng) for scene, end in zip(scenes, ends, strict=True)]
-        signals, presences = zip(*mixed, strict=True)
-        front_end = self.recipe.front_end.build()
-        spectrograms = front_end.log_mel(np.stack(signals))
-        for spectrogram, end in zip(spectrograms, ends, strict=True):
-            if rng.random() < 0.4:
-                flatten_some(spectrogram, rng)
-            spectrogram[:, end // self.recipe.front_end.frame_hop :] = front_end.silence
-        return as_batch(spectrograms, self.context, self._targets(np.stack(presences)))
-
-    def _choose_end(self, rng: Random) -> int:
-        """The device fills a stream that is shorter than a tile with silent frames."""
-        return self.length - int(rng.integers(self.tile_size)) * (rng.random() < 0.1)
-
-    def _mix(self, scene: str, end: int, rng: Random) -> tuple[Floats, Floats]:
-        """The samples, and how surely each tile holds each label, as [tiles, labels]."""
-        presence = np.zeros((self.context, len(self.label_shares)), np.float32)
-        if scene == "synthetic":
+    def scene(self, end: int, rng: Random) -> Scene:
+        """The samples from `end` on will not be heard."""
+        kind = rng.choice(self.kinds, p=self.kind_shares)
+        presence = np.zeros((self.context, self.labels + 1), np.float32)
+        if kind == "synthetic":
             level = rng.triangular(*SYNTHETIC_LEVEL)
-            mixture = synthetic_background(self.length, self.rate, rng)
-            return self._disturb(mixture, level, rng) * gain(level), presence
-
-        if scene == "quiet" or (scene == "unlabelled" and not self.library.unlabelled):
+            noise = synthetic_background(self.length, self.rate, rng)
+            return Scene(self._disturb(noise, level, rng) * gain(level), presence)
+        if kind == "quiet" or (kind == "unlabelled" and not self.library.unlabelled):
             level = rng.triangular(*QUIET_LEVEL)
-            mixture = self._disturb(background(self.library, self.length, level, rng), level, rng)
-        else:
-            count = {"unlabelled": 0, "event": 1, "two events": 2}[scene]
-            labels = rng.choice(len(self.label_shares), count, p=self.label_shares).tolist()
-            levels = DRONE_LEVEL if self.library.can_be_distant[labels].any() else EVENT_LEVEL
-            level, depth = rng.triangular(*levels), rng.triangular(*EVENT_ABOVE_BACKGROUND)
-            mixture = background(self.library, self.length, level - depth, rng)
-            mixture *= gain(-depth) * (rng.random() > 0.03)
-            self._add_sounds(labels, mixture, presence, end, rng)
+            return Scene(self._record(self._room(level, rng), level, rng), presence)
+
+        sounds = self._warped_sounds(rng) if kind == "warped" else self._sounds(kind, rng)
+        is_drone = any(self.library.can_be_distant[k] for k, _ in sounds if k < self.labels)
+        level = rng.triangular(*DRONE_LEVEL if is_drone else EVENT_LEVEL)
+        depth = rng.triangular(*EVENT_ABOVE_BACKGROUND)
+        if level < FAINT_LEVEL:
+            depth = max(depth, CLUTTER_HEIGHT + rng.uniform(4, 14))
+        noise = background(self.library, self.length, level - depth, rng)
+        noise *= rng.random() > 0.03
+        foreground = np.zeros(self.length, np.float32)
+        for column, track in sounds:
+            track.samples[end:] = 0
+            foreground += track.samples
+            heard = track.presence(self.tile_size, gain(-2 * depth))[: self.context]
+            presence[:, column] = np.maximum(presence[:, column], heard)
+        clear = foreground * gain(TEACHER_LEVEL)
+        clear += noise * gain(TEACHER_LEVEL + min(-depth, TEACHER_NOISE))
+        return Scene(
+            self._record(foreground + noise * gain(-depth), level, rng),
+            presence,
+            kind != "warped",
+            clear,
+        )
+
+    def _track(self, pool: Pool, speed: float, rng: Random) -> Track:
+        sound = pool.sound(rng, 3 * self.length)
         if rng.random() < 0.7:
-            mixture = effects.microphone(mixture, self.rate, self.recipe.mixing.band_limit, rng)
-        if rng.random() < 0.04:
+            sound = effects.change_speed(sound, speed ** rng.uniform(-1, 1))
+        return place(sound, self.length, self.tile_size, self.library, rng)
+
+    def _sounds(self, kind: str, rng: Random) -> list[tuple[int, Track]]:
+        """Each with its column of the presence."""
+        pools = [*self.library.events, self.library.unlabelled]
+        first = (
+            self.labels if kind == "unlabelled" else rng.choice(self.labels, p=self.label_shares)
+        )
+        volumes = [(first, 0.0)]
+        if kind == "overlap":
+            volumes.append(
+                (rng.choice(self.labels, p=self.second_label_shares), rng.uniform(-12, 6))
+            )
+        if rng.random() < 0.15:  # two clips of one label make a new example of it
+            volumes.append((first, rng.uniform(-10, 0)))
+        if self.library.unlabelled and rng.random() < 0.08:
+            volumes.append((self.labels, rng.uniform(-25, -8)))
+        speed = self.mixing.speed
+        return [(k, self._track(pools[k], speed, rng).louder(volume)) for k, volume in volumes]
+
+    def _warped_sounds(self, rng: Random) -> list[tuple[int, Track]]:
+        others = [pool for pool in (self.library.unlabelled, self.library.distant) if pool]
+        pools = others if others and rng.random() < 0.2 else self.library.events
+        sound = pools[rng.integers(len(pools))].sound(rng, 3 * self.length)
+        speed = LARGEST_WARP ** (rng.uniform(0.25, 1) * rng.choice([-1, 1]))
+        sound = effects.change_speed(sound, speed)[:: -1 if rng.random() < 0.15 else 1]
+        return [(self.labels, place(sound, self.length, self.tile_size, self.library, rng))]
+
+    def _room(self, level: float, rng: Random) -> Floats:
+        noise = background(self.library, self.length, level, rng)
+        height = rng.uniform(0, CLUTTER_HEIGHT)
+        if level + height < FAINT_LEVEL and self.library.unlabelled and rng.random() < 0.3:
+            noise += self._track(self.library.unlabelled, LARGEST_WARP, rng).louder(height).samples
+        return self._disturb(noise, level, rng)
+
+    def _record(self, mixture: Floats, level: float, rng: Random) -> Floats:
+        if rng.random() < 0.7:
+            mixture = effects.microphone(mixture, self.rate, self.mixing.band_limit, rng)
+        if rng.random() < 0.05:
             mixture = effects.overload(mixture, rng)
-        return np.clip(mixture * gain(level), -1, 1), presence
-
-    def _add_sounds(
-        self, labels: list[int], mixture: Floats, presence: Floats, end: int, rng: Random
-    ) -> None:
-        library, noise_power = self.library, float(mixture.dot(mixture)) / self.length
-        if not labels:
-            mixture += self._place(library.unlabelled, rng)[0]
-            return
-        # Two clips of one label make a new example of it.
-        for index, label in enumerate(labels + labels[:1] * (rng.random() < 0.15)):
-            track, loudest_tile = self._place(library.events[label], rng)
-            volume = gain(rng.uniform(-10, 0)) if index else 1.0
-            mixture += track * volume
-            faintest = max(loudest_tile * gain(-FAINTEST_PART) ** 2, noise_power / volume**2 / 8)
-            track[end:] = 0
-            powers = block_powers(track, self.tile_size)[: self.context]
-            heard = np.clip(np.log10(powers / faintest + 1e-12), 0, 1)
-            presence[:, label] = np.maximum(presence[:, label], heard)
-        if library.unlabelled and rng.random() < 0.08:
-            mixture += self._place(library.unlabelled, rng)[0] * gain(rng.uniform(-25, -8))
-
-    def _place(self, pool: Pool, rng: Random) -> tuple[Floats, float]:
-        """A sound at a random offset in an empty track, and the power of its loudest tile."""
-        sound, block = pool.sound(rng, 3 * self.length), self.tile_size // 8
-        if rng.random() < 0.7:
-            sound = effects.change_speed(sound, self.recipe.mixing.speed ** rng.uniform(-1, 1))
-        powers = block_powers(sound, block) + 1e-12
-        loudest_tile = np.convolve(powers, np.ones(8) / 8).max()
-
-        # Some audible moment of the sound lands anywhere in the track.
-        edges = np.cumsum(np.sqrt(powers))
-        moment = int(np.searchsorted(edges, rng.random() * edges[-1])) * block
-        offset = int(rng.integers(self.length)) - moment
-        lead_in = round(effects.LONGEST_REVERB_SECONDS * self.rate / 2)
-        begin, end = max(0, -offset - lead_in), self.length - offset + block
-        if rng.random() < 0.15:
-            begin = max(begin, moment - int(rng.integers(self.length // 2)))
-        if rng.random() < 0.15:
-            end = min(end, moment + block + int(rng.integers(self.length // 2)))
-        sound = effects.fade_edges(sound[begin:end], self.rate, 0.001, 0.02)
-        if self.library.rooms and rng.random() < 0.35:
-            sound = effects.reverberate(sound, self.library.rooms.sound(rng), self.rate)
-
-        track, start = np.zeros(self.length, np.float32), offset + begin
-        visible = sound[max(0, -start) : self.length - start]
-        track[max(0, start) :][: len(visible)] = visible
-        return track, float(loudest_tile)
+        recorded: Floats = np.clip(mixture * gain(level), -1, 1)
+        return recorded
 
     def _disturb(self, noise: Floats, level: float, rng: Random) -> Floats:
-        """Changes that are no event: another background sets in, or the input drops out."""
+        """Changes that are no event: another background or an offset sets in, or all drops out."""
         kind, start = rng.random(), rng.integers(self.length)
-        if kind < 0.15:
-            ramp = np.clip((np.arange(self.length) - start) / 10 ** rng.uniform(1, 4.3), 0, 1)
-            other = background(self.library, self.length, level, rng) * gain(rng.uniform(-20, 3))
+        if kind < 0.2:
+            ramp = np.clip((np.arange(self.length) - start) / 10 ** rng.uniform(-1, 4.3), 0, 1)
+            other = (
+                background(self.library, self.length, level, rng)
+                if level < FAINT_LEVEL
+                else synthetic_background(self.length, self.rate, rng)
+            )
+            other = other * gain(rng.uniform(-25, 3))
             noise = (noise * (1 - ramp) + other * ramp).astype(np.float32)
-        elif kind < 0.3:
-            noise[start : start + round(10 ** rng.uniform(0, 5))] = 0
         elif kind < 0.32:
+            noise[start : start + round(10 ** rng.uniform(0, 5))] = 0
+        elif kind < 0.34:
             noise[:] = 0
-        return noise[::-1] if rng.random() < 0.5 and kind < 0.3 else noise
-
-    def _targets(self, presences: Floats) -> Floats:
-        """Sounds heard together share a hop's target, and background gets what they leave."""
-        padded = np.pad(presences, ((0, 0), (self.context - 1,) * 2, (0, 0)))
-        heard = sliding_window_view(padded, self.context, axis=1).max(-1)
-        strongest = heard.max(-1, keepdims=True)
-        shares = heard * strongest / (heard.sum(-1, keepdims=True) + 1e-12)
-        targets: Floats = np.concatenate([shares, 1 - strongest], axis=-1, dtype=np.float32)
-        return targets
+        if level > FAINT_LEVEL and rng.random() < 0.1:
+            noise *= gain(rng.uniform(-60, 0))
+            noise[start:] += rng.normal(0, 2)
+        return noise[::-1] if rng.random() < 0.5 and kind < 0.32 else noise

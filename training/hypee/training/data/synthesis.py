@@ -1,4 +1,4 @@
-"""Synthetic everyday sounds to ignore.
+"""Synthetic clips: alarms to learn, and everyday sounds to ignore.
 
 A model that only ever heard its labels and steady noise names every other sound after one of them.
 """
@@ -13,19 +13,15 @@ from scipy import signal
 from hypee.arrays import Doubles, Floats
 from hypee.datasets.splits import SPLITS
 from hypee.levels import trimmed
-from hypee.training.data.backgrounds import coloured_noise
+from hypee.training.data import alarms
+from hypee.training.data.backgrounds import coloured_noise, wander
 from hypee.training.data.clip_cache import cached
 from hypee.training.data.effects import Random
 
-COUNTS = (400, 60, 60)  # by split
+COUNTS = (100, 15, 15)  # of each kind, by split
 SECONDS = 3
 FORMANTS = ((300, 850), (900, 2300), (2300, 3200), (3300, 4200))  # ranges, in Hz
-
-
-def _wander(time: Doubles, per_second: float, rng: Random) -> Doubles:
-    knots = rng.standard_normal(round(per_second * time[-1]) + 2)
-    curve: Doubles = np.interp(time, np.linspace(0, time[-1], len(knots)), knots)
-    return curve
+DISTRACTORS = ("syllables", "notes", "knocks", "rustle")
 
 
 def _resonate(sound: Doubles, pitch: float, width: float, rate: int) -> Doubles:
@@ -38,7 +34,7 @@ def _syllable(time: Doubles, pitch: float, rate: int, rng: Random) -> Doubles:
     if rng.random() < 0.25:
         hiss = _resonate(rng.standard_normal(len(time)), rng.uniform(2500, 7000), 2000, rate)
         return 0.02 * hiss * np.hanning(len(time))
-    cycles = np.cumsum(pitch * np.exp(0.1 * _wander(time, 8, rng))) / rate
+    cycles = np.cumsum(pitch * np.exp(0.1 * wander(time, 8, rng))) / rate
     pulses, fade = np.diff(np.floor(cycles), prepend=0), time / time[-1]
     vowels = [
         sum(
@@ -81,20 +77,43 @@ def _series(
     return track
 
 
-def _distractor(rate: int, seed: list[int]) -> list[Floats]:
-    rng = np.random.default_rng(seed)
-    kind = rng.integers(4)
-    if kind < 3:
-        sound = _series((_syllable, _note, _knock)[kind], (0.3, 0.9, 0.4)[kind], rate, rng)
-    else:  # a rustle, or something passing by
-        time = np.arange(SECONDS * rate) / rate
-        swell = np.exp(rng.uniform(0.3, 2) * _wander(time, 10 ** rng.uniform(0, 1.8), rng))
-        sound = coloured_noise(len(time), rate, rng).astype(np.float64) * swell
-    return [trimmed(sound.astype(np.float32), rate, 45)]
+def _rustle(rate: int, rng: Random) -> Doubles:
+    """Or something passing by."""
+    time = np.arange(SECONDS * rate) / rate
+    swell: Doubles = np.exp(rng.uniform(0.3, 2) * wander(time, 10 ** rng.uniform(0, 1.8), rng))
+    return coloured_noise(len(time), rate, rng) * swell
 
 
-def distractor_files(split: str, rate: int, cache: Path) -> list[Path]:
+def _beeps(rate: int, rng: Random) -> Doubles:
+    """An appliance's few beeps, below a smoke alarm's pitch or too short for one."""
+    pitch = 400 * 2 ** rng.uniform(0, 3.5)
+    seconds = rng.uniform(0.03, 0.9 if pitch < 2500 else 0.15)
+    time = np.arange(round(seconds * rate)) / rate
+    orders = np.arange(1, min(float(rng.integers(2, 8)), rate / 2 / pitch))
+    beep = orders ** -rng.uniform(1, 4) @ np.sin(2 * np.pi * pitch * np.outer(orders, time))
+    pause = np.zeros(round(rng.uniform(0.3, 1.2) * rate))
+    return np.tile(np.r_[beep * signal.windows.tukey(len(time), 0.05), pause], rng.integers(1, 4))
+
+
+KINDS: dict[str, Callable[[int, Random], Doubles]] = {
+    "syllables": partial(_series, _syllable, 0.3),
+    "notes": partial(_series, _note, 0.9),
+    "knocks": partial(_series, _knock, 0.4),
+    "rustle": _rustle,
+    "beeps": _beeps,
+    "smoke_alarm": alarms.smoke_alarm,
+    "doorbell": alarms.doorbell,
+}
+
+
+def synthetic_files(kind: str, split: str, rate: int, cache: Path) -> list[Path]:
     """No two splits share one."""
+
+    def make(seed: list[int]) -> list[Floats]:
+        return [
+            trimmed(KINDS[kind](rate, np.random.default_rng(seed)).astype(np.float32), rate, 45)
+        ]
+
     place = SPLITS.index(split)
-    seeds = ([place, index] for index in range(COUNTS[place]))
-    return [cached(("distractor", rate, s), partial(_distractor, rate, s), cache) for s in seeds]
+    seeds = ([*kind.encode(), place, index] for index in range(COUNTS[place]))
+    return [cached(("synthetic", rate, seed), partial(make, seed), cache) for seed in seeds]

@@ -1,0 +1,76 @@
+"""The command hypee-stream. Each kind of run is imported when needed, as start-up counts."""
+
+import sys
+from pathlib import Path
+
+from hypee.commands.detector_options import stderr_muted
+from hypee.commands.outputs import names_a_folder
+from hypee.commands.shell import Parser, run
+from hypee.commands.stream.options import (
+    DESCRIPTION,
+    Options,
+    add_options,
+    choices_of,
+    refuse,
+    with_config,
+)
+from hypee.detector import Detector
+from hypee.errors import HypeeError
+from hypee.extras import needing
+from hypee.listening import UNKNOWN, listening_for
+from hypee.model import Model
+from hypee.report import aligned, printable
+from hypee.sources.naming import is_live
+
+
+def _list_devices() -> None:
+    with needing("mic", "--list-devices"):
+        from hypee.sources.microphone import device_rows
+    if not (rows := [list(map(printable, row)) for row in device_rows()]):
+        raise HypeeError("there is no microphone")
+    print(*aligned([["name", "number", "rate", "channels"], *rows]), sep="\n")
+
+
+def _list_labels(options: Options, model: Model) -> None:
+    listening = listening_for(model, choices_of(options, model))
+    rows = zip([*model.labels, UNKNOWN], listening.thresholds, listening.is_reported, strict=True)
+    print(*aligned([[printable(name), f"{t:.2f}"] for name, t, is_on in rows if is_on]), sep="\n")
+
+
+def _detect(options: Options, model: Model, typed: Options) -> bool:
+    Detector(model=model, exit=options.exit)  # a bad exit is refused once, and at once
+    if not options.clips:
+        refuse(options, "clips_size", "needs --clips")
+    if any(map(is_live, options.inputs)):
+        if not all(map(is_live, options.inputs)):
+            raise HypeeError("the inputs must be all files or all live sources")
+        from hypee.commands.stream.live import stream_live
+
+        return stream_live(options, model, typed)
+    refuse(options, "rate channels sample_format", "is for raw samples on stdin")
+    first, *others = options.inputs
+    if others or Path(first).is_dir() or names_a_folder(options.out):
+        from hypee.commands.stream.many_files import stream_many_files
+
+        return stream_many_files(options, model)
+    from hypee.commands.stream.one_file import stream_one_file
+
+    return stream_one_file(options, model)
+
+
+def _stream(typed: Options) -> None:
+    options = with_config(typed)
+    if options.list_devices:
+        return _list_devices()
+    if not options.inputs and not options.list_labels:
+        raise HypeeError("name a file, a folder or a URL, - for stdin, or --mic (see --help)")
+    model = Model(options.model)
+    if options.list_labels:
+        return _list_labels(options, model)
+    with stderr_muted():
+        has_failed = _detect(options, model, typed)
+    sys.exit(int(has_failed))
+
+
+def main() -> None:
+    run(add_options(Parser(prog="hypee-stream", description=DESCRIPTION)), _stream)

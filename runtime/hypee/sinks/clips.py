@@ -1,0 +1,128 @@
+"""Each event's audio as a WAV file, in a folder of limited size."""
+
+import io
+import multiprocessing
+import re
+from collections import deque
+from datetime import UTC
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from hypee.arrays import Floats
+from hypee.detector import Event
+from hypee.errors import blaming
+from hypee.files import write_atomically
+from hypee.sinks.names import file_name
+from hypee.sinks.outlet import Outlet
+from hypee.sinks.reports import Report
+
+LEAD_IN, TAIL, LONGEST = 2.0, 1.0, 15.0  # seconds
+LONGEST_DELAY = 8.0  # from the end of a clip to word of its event
+QUEUED_CLIPS = 16
+LIVE_NAME = re.compile(r"\d{8}T\d{6}\.\d{3}Z_.*\.wav")
+
+Samples = NDArray[np.int16]
+
+
+class Clip(NamedTuple):
+    samples: Samples
+    rate: int
+
+    def as_wav(self) -> bytes:
+        file = io.BytesIO()
+        soundfile.write(file, self.samples, self.rate, "PCM_16", format="WAV")
+        return file.getvalue()
+
+
+class Cutter:
+    """Keeps as much of one unbroken stream as its events may still need."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._blocks, self._first, self._end = rate, deque[Samples](), 0, 0
+        self._set_aside: dict[tuple[str, float], Clip] = {}
+
+    def hear(self, samples: Floats, active: list[Event], least_duration: float) -> None:
+        """`active` were open before these samples. An event may take `least_duration` to open."""
+        kept = (LEAD_IN + max(LONGEST, least_duration) + LONGEST_DELAY) * self._rate
+        due = [e for e in active if (e.start + LONGEST) * self._rate <= self._end]
+        self._set_aside = {(e.label, e.start): self.cut(e, e.start + LONGEST) for e in due}
+        while self._blocks and self._end - self._first - len(self._blocks[0]) >= kept:
+            self._first += len(self._blocks.popleft())
+        self._blocks.append((samples.clip(-1, 1) * 32767).round().astype(np.int16))
+        self._end += len(samples)
+
+    def cut(self, event: Event, end: float | None = None) -> Clip:
+        if clip := self._set_aside.get((event.label, event.start)):
+            return clip
+        end = end or min(event.end + TAIL, event.start + LONGEST)
+        first, last = (round(s * self._rate) - self._first for s in (event.start - LEAD_IN, end))
+        parts = []
+        for block in self._blocks:
+            parts.append(block[max(first, 0) : max(last, 0)])
+            first, last = first - len(block), last - len(block)
+        return Clip(np.concatenate(parts), self._rate)
+
+
+def _write(path: Path, wav: bytes) -> None:
+    with blaming(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, wav)
+
+
+class ArchiveClips:
+    """For recordings: saves clips until the cap is reached. Several processes can share it."""
+
+    outlet = None
+
+    def __init__(self, folder: Path, cap: int) -> None:
+        used = sum(path.stat().st_size for path in folder.rglob("*.wav"))
+        self._folder, self._room = (
+            folder,
+            multiprocessing.get_context("spawn").Value("q", cap - used),
+        )
+
+    def save(self, place: Path, report: Report, clip: Clip) -> str | None:
+        name = f"{report.event.start:09.2f}s_{file_name(report.event.label)}.wav"
+        path, wav = self._folder / place / name, clip.as_wav()
+        size = len(wav) - (path.stat().st_size if path.exists() else 0)
+        with self._room.get_lock():
+            if size > max(self._room.value, 0):
+                return None
+            self._room.value -= size
+        _write(path, wav)
+        return str(path)
+
+
+class LiveClips:
+    """For live sources: the oldest clips make room. No other file is counted or deleted."""
+
+    def __init__(self, folder: Path, cap: int) -> None:
+        found = [path for path in folder.glob("*/*.wav") if LIVE_NAME.fullmatch(path.name)]
+        self._folder, self._cap = folder, cap
+        self._saved = deque((p, p.stat().st_size) for p in sorted(found, key=lambda p: p.name))
+        self._used = sum(size for _, size in self._saved)
+        self.outlet = Outlet[tuple[Path, Clip]]("clips", self._store, QUEUED_CLIPS)
+
+    def save(self, place: Path, report: Report, clip: Clip) -> str | None:
+        assert report.time
+        utc = report.time.astimezone(UTC)
+        name = f"{utc:%Y%m%dT%H%M%S}.{utc.microsecond // 1000:03}Z_{file_name(report.event.label)}"
+        path = self._folder / place / f"{name}.wav"
+        self.outlet.put((path, clip))
+        return str(path)
+
+    def _store(self, item: tuple[Path, Clip]) -> None:
+        path, wav = item[0], item[1].as_wav()
+        if len(wav) > self._cap:
+            raise OSError("a clip is larger than --clips-size")
+        while self._used + len(wav) > self._cap:
+            oldest, size = self._saved.popleft()
+            self._used -= size
+            oldest.unlink(missing_ok=True)
+        _write(path, wav)
+        self._saved.append((path, len(wav)))
+        self._used += len(wav)

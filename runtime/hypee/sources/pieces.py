@@ -1,0 +1,32 @@
+"""What a live source gives."""
+
+from collections.abc import Callable, Generator
+from typing import NamedTuple
+
+from hypee.arrays import Floats
+
+PIECE_SECONDS = 0.1  # shorter ones cost more CPU, and longer ones delay events
+STALL_SECONDS = 5.0
+
+
+class Piece(NamedTuple):
+    samples: Floats
+    rate: int
+    lost_seconds: float = 0.0  # of the audio just before it
+
+
+Pieces = Generator[Piece, None, None]
+
+
+class InterruptionError(Exception):
+    """The source is gone for now, and may come back."""
+
+
+class RefusalError(InterruptionError):
+    """If the source never worked, it was named wrongly, and trying again is of no use."""
+
+
+class Source(NamedTuple):
+    name: str
+    connect: Callable[[], Pieces]  # they end only if the source has no more to give
+    can_wait: bool = False  # whether holding it up loses no audio

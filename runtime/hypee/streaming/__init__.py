@@ -1,0 +1,1 @@
+"""What `hypee-stream` does between its sources and its sinks."""

@@ -1,0 +1,101 @@
+"""Listening to live sources. Threads read and write; all detection is on the calling thread."""
+
+import queue
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from hypee.errors import HypeeError
+from hypee.report import notify
+from hypee.sinks.reports import Report
+from hypee.sources.pieces import Source
+from hypee.streaming.channel import Channel
+from hypee.streaming.reader import Ended, Heard, Lost, News, Reader
+
+if TYPE_CHECKING:
+    from hypee.sinks.mqtt import MqttSink
+
+Task = Callable[[], None]
+
+CLOSING_SECONDS = 0.5
+
+
+class Station:
+    def __init__(
+        self,
+        sources: list[Source],
+        channels: list[Channel],
+        write: Callable[[list[Report]], None],
+        mqtt: "MqttSink | None",
+    ) -> None:
+        self._channels, self._write, self._mqtt = {c.name: c for c in channels}, write, mqtt
+        self._inbox = queue.SimpleQueue[tuple[str, News] | Task | None]()
+        self._readers = {s.name: Reader(s, self._post, len(sources) == 1) for s in sources}
+        self._running = set(self._readers)
+        self._troubles: dict[str, str] = {}  # of the sources that are lost
+        self.has_failed = False
+
+    def _post(self, name: str, news: News) -> None:
+        self._inbox.put((name, news))
+
+    def between_pieces(self, task: Task) -> None:
+        """Safe in a signal handler, like `stop`."""
+        self._inbox.put(task)
+
+    def stop(self) -> None:
+        self._inbox.put(None)
+
+    def run(self) -> None:
+        for reader in self._readers.values():
+            reader.start()
+        try:
+            while self._running:
+                if (item := self._inbox.get()) is None:
+                    break
+                item() if callable(item) else self._take(*item)
+            for name in sorted(self._running):
+                self._write(self._channels[name].end())
+        finally:
+            for reader in self._readers.values():
+                reader.stop()
+            for reader in self._readers.values():
+                reader.join(CLOSING_SECONDS / len(self._readers))
+
+    def _take(self, name: str, news: News) -> None:
+        channel = self._channels[name]
+        if isinstance(news, Heard):
+            self._readers[name].room.release()
+            self._hear(channel, news)
+            return
+        self._write(channel.end())
+        self._set_available(name, False)
+        if isinstance(news, Lost):
+            if self._troubles.get(name) != news.cause:
+                notify(f"{name}: {news.cause}; trying again")
+            self._troubles[name] = news.cause
+        else:
+            self._end(name, news)
+
+    def _hear(self, channel: Channel, heard: Heard) -> None:
+        name, piece, is_new = channel.name, heard.piece, not channel.rate
+        if was_lost := self._troubles.pop(name, None) is not None:
+            piece = piece._replace(lost_seconds=max(0.0, heard.clock - channel.seconds))
+            notify(f"{name}: connected" + f" after {piece.lost_seconds:.1f} s" * (not is_new))
+        elif piece.lost_seconds:
+            notify(f"{name}: {piece.lost_seconds:.1f} s of audio were lost")
+        if not is_new and piece.rate != channel.rate:
+            notify(f"{name}: its rate changed from {channel.rate} to {piece.rate} Hz")
+        if is_new or was_lost:
+            self._set_available(name, True)
+        self._write(channel.hear(piece, heard.wall_time))
+
+    def _end(self, name: str, ended: Ended) -> None:
+        self._running.remove(name)
+        if isinstance(ended.error, HypeeError):
+            self.has_failed = True
+            notify(str(ended.error))
+        elif ended.error:
+            raise ended.error
+
+    def _set_available(self, name: str, is_available: bool) -> None:
+        if self._mqtt:
+            self._mqtt.set_available(name, is_available)

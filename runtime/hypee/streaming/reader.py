@@ -1,0 +1,85 @@
+"""A thread that reads one live source, and connects again whenever it is lost."""
+
+import gc
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import NamedTuple
+
+from hypee.errors import HypeeError
+from hypee.sources.pieces import InterruptionError, Piece, RefusalError, Source
+
+FIRST_WAIT, LONGEST_WAIT = 0.1, 30.0  # seconds; it doubles while no audio comes
+MOST_WAITING_PIECES = 16
+
+
+class Heard(NamedTuple):
+    piece: Piece
+    wall_time: float
+    clock: float  # seconds since the source's first sample, at this piece's first
+
+
+class Lost(NamedTuple):
+    cause: str
+
+
+class Ended(NamedTuple):
+    error: Exception | None = None
+
+
+News = Heard | Lost | Ended
+
+
+class Reader(threading.Thread):
+    """Whoever takes a `Heard` must release `room`."""
+
+    def __init__(self, source: Source, post: Callable[[str, News], None], is_alone: bool) -> None:
+        super().__init__(name=source.name, daemon=True)
+        self.room, self._stopping = threading.Semaphore(MOST_WAITING_PIECES), threading.Event()
+        self._source, self._post, self._is_alone = source, post, is_alone
+        self._origin: float | None = None
+        self._heard = 0.0  # seconds, on this connection
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.room.release()
+
+    def run(self) -> None:
+        try:
+            self._read_on()
+        except (HypeeError, OSError, InterruptionError) as error:
+            self._post(self.name, Ended(HypeeError(f"{self.name}: {error}")))
+        except Exception as error:
+            self._post(self.name, Ended(error))
+        else:
+            self._post(self.name, Ended())
+
+    def _read_on(self) -> None:
+        wait = FIRST_WAIT
+        while True:
+            began, self._heard = time.monotonic(), 0.0
+            try:
+                return self._read_once()
+            except InterruptionError as error:
+                if isinstance(error, RefusalError) and self._is_alone and self._origin is None:
+                    raise
+                self._post(self.name, Lost(str(error)))
+            gc.collect()  # PyAV's objects form cycles, around buffers that Python does not count
+            wait = FIRST_WAIT if self._heard else min(2 * wait, LONGEST_WAIT)
+            # A server that sent audio ahead of time has nothing new until that time has passed.
+            ahead = self._heard - (time.monotonic() - began)
+            if self._stopping.wait(min(max(wait, ahead), LONGEST_WAIT)):
+                return
+
+    def _read_once(self) -> None:
+        with closing(self._source.connect()) as pieces:
+            for piece in pieces:
+                seconds = len(piece.samples) / piece.rate
+                began, wall_time = time.monotonic() - seconds, time.time()
+                self._origin = began if self._origin is None else self._origin
+                self._heard += seconds
+                self.room.acquire()
+                self._post(self.name, Heard(piece, wall_time, began - self._origin))
+                if self._stopping.is_set():
+                    return

@@ -1,0 +1,77 @@
+"""Scenes as batches of tiles and targets."""
+
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hypee.arrays import Floats
+from hypee.extras import needing
+from hypee.training.data.batches import Batch, as_batch, flatten_some
+from hypee.training.data.effects import Random
+from hypee.training.data.scenes import Mixer, Scene
+from hypee.training.recipe import Recipe
+
+TEACHER_EXAMPLES = 3000  # from which the main components of its embedding are found
+RECOLOURING = 2  # dB
+
+
+class SceneFeeder:
+    def __init__(self, mixer: Mixer, recipe: Recipe, teacher_file: Path | None) -> None:
+        self._mixer, self._recipe, self._teacher = mixer, recipe, None
+        if teacher_file:
+            with needing("teacher", "a teacher"):
+                from hypee.training.data.teacher import Teacher, Yamnet
+            rng, examples = (
+                np.random.default_rng(0),
+                min(TEACHER_EXAMPLES, 4 * recipe.schedule.steps + 100),
+            )
+            heard = (mixer.scene(mixer.length, rng).clear for _ in count())
+            sounds = islice((clear for clear in heard if clear is not None), examples)
+            self._teacher = Teacher(Yamnet(teacher_file), sounds, recipe.teaching.size)
+
+    def batch(self, step: int, size: int, rng: Random) -> Batch:
+        mixer, front_end = self._mixer, self._recipe.front_end.build()
+        # The device fills a stream that is shorter than a tile with silent frames.
+        ends = mixer.length - rng.integers(mixer.tile_size, size=size) * (rng.random(size) < 0.1)
+        scenes = [mixer.scene(end, rng) for end in ends]
+        spectrograms = front_end.log_mel(np.stack([scene.samples for scene in scenes]))
+        for spectrogram, end in zip(spectrograms, ends, strict=True):
+            spectrogram[:, end // self._recipe.front_end.frame_hop :] = front_end.silence
+        batch = as_batch(spectrograms, mixer.context, self._targets(scenes))
+        if not self._teacher:
+            return batch
+        untaught = np.full((2, self._recipe.teaching.size), np.nan, np.float32)
+        lessons = [untaught if s.clear is None else self._teacher.lesson(s.clear) for s in scenes]
+        return batch._replace(lessons=torch.from_numpy(np.stack(lessons)))
+
+    def vary(self, batch: Batch, rng: Random) -> Batch:
+        """What is cheap enough to do anew each time that a batch is used."""
+        front_end = self._recipe.front_end
+        silence, rows = front_end.build().silence, np.arange(front_end.bands, dtype=np.float32)
+        tiles = batch.tiles.clone()
+        for example in tiles.numpy()[:, :, 0].swapaxes(1, 2):  # [bands, tiles, frames]
+            curve = np.interp(rows, np.linspace(0, rows[-1], 6), rng.normal(0, RECOLOURING, 6))
+            shift = (curve * front_end.scale * np.log(10) / 10).astype(np.float32)
+            example += shift[:, None, None] * (example > silence + 0.05)
+            np.maximum(example, silence, out=example)
+            if rng.random() < 0.4:
+                flatten_some(example, rng)
+        return batch._replace(tiles=tiles)
+
+    def _targets(self, scenes: list[Scene]) -> Floats:
+        context = self._mixer.context
+        presences = np.stack([scene.presence for scene in scenes])
+        padded = np.pad(presences, ((0, 0), (context - 1,) * 2, (0, 0)))
+        heard = sliding_window_view(padded, context, axis=1).max(-1)
+        labels = heard[..., :-1]
+        if self._recipe.polyphonic:  # a sound with no label is no background either
+            columns = labels, 1 - heard.max(-1, keepdims=True)
+        else:  # sounds heard together share a hop, and background gets what they leave
+            strongest = labels.max(-1, keepdims=True)
+            columns = labels * strongest / (labels.sum(-1, keepdims=True) + 1e-12), 1 - strongest
+        targets: Floats = np.concatenate(columns, axis=-1, dtype=np.float32)
+        targets[[not scene.is_labelled for scene in scenes]] = np.nan
+        return targets
