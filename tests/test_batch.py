@@ -1,0 +1,109 @@
+"""Many files and folders."""
+
+import json
+import signal
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, assert_refused, run_command
+from services import Running, wait_for
+
+LABELS = list(EXAMPLE_SOUNDS)
+FILES, REPEATS = 10, 40
+
+
+def stream(*arguments, **options):
+    return run_command("hypee-stream", *arguments, **options)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory, mic):
+    folder = tmp_path_factory.mktemp("archive")
+    for index in range(FILES):
+        (folder / f"site {index % 2}").mkdir(exist_ok=True)
+        samples = np.roll(np.tile(mic, REPEATS), 1000 * index)
+        soundfile.write(folder / f"site {index % 2}/{index // 2}.WAV", samples, RATE)
+    return folder
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_one_bad_file_is_reported_and_the_rest_go_on(tmp_path, jobs):
+    for name in ("a.wav", "c.wav", ".hidden.wav", "notes.txt"):
+        (tmp_path / name).write_bytes(EXAMPLE.read_bytes())
+    (tmp_path / "b.wav").touch()
+    result = stream(".", "c.wav", "absent.wav", "--jobs", jobs, "--format", "jsonl", cwd=tmp_path)
+    events = [(e["source"], e["label"]) for e in map(json.loads, result.stdout.splitlines())]
+    assert events == [(name, label) for name in ("a.wav", "c.wav") for label in LABELS]
+    assert result.returncode == 1
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()][:2] == [
+        "b.wav",
+        "absent.wav",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("out", "name", "stop"),
+    [("all.csv", "csv", signal.SIGKILL), ("each/", "raven", signal.SIGINT)],
+)
+def test_a_resumed_batch_equals_one_that_ran_through(tmp_path, archive, out, name, stop):
+    def options(run):
+        (tmp_path / run).mkdir(exist_ok=True)
+        return archive, "--jobs", 2, "--out", f"{tmp_path / run}/{out}", "--format", name
+
+    assert stream(*options("whole")).returncode == 0
+    with Running(*options("cut")) as batch:
+        wait_for(lambda: any(b"key" in p.read_bytes() for p in tmp_path.glob("cut/**/.*progress")))
+        workers = psutil.Process(batch.process.pid).children()
+        assert batch.finish(stop) in (130, -signal.SIGKILL)
+        wait_for(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+    assert contents(tmp_path / "cut") != contents(tmp_path / "whole")
+    assert_refused(stream(*options("cut")), "--resume")
+    assert_refused(stream(*options("cut"), "--resume", "--labels", "dog"), "other settings")
+    assert stream(*options("cut"), "--resume").returncode == 0
+    assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
+    assert len(contents(tmp_path / "cut")) == (FILES if name == "raven" else 1)
+
+
+def test_resuming_reads_only_what_is_new_and_keeps_corrections(tmp_path, mic):
+    options = tmp_path, "--out", tmp_path, "--format", "audacity", "--clips", tmp_path / "clips"
+    for name in ("a.wav", "b.wav"):
+        soundfile.write(tmp_path / name, mic[: 3 * RATE], RATE)
+    stream(*options, "--jobs", 1)
+    (tmp_path / "a.wav.hypee.txt").write_text("corrected")
+    soundfile.write(tmp_path / "b.wav", mic, RATE)
+    assert stream(*options, "--resume").returncode == 0
+    assert (tmp_path / "a.wav.hypee.txt").read_text() == "corrected"
+    assert (tmp_path / "b.wav.hypee.txt").read_text().split()[2::3] == LABELS
+    assert len(list(tmp_path.rglob("*.txt"))) == 2
+
+
+def test_ctrl_c_ends_one_file_with_its_open_event(tmp_path, mic):
+    siren = np.tile(mic[12 * RATE : 14 * RATE], 3000)
+    soundfile.write(tmp_path / "a.wav", siren, RATE)
+    with Running(tmp_path / "a.wav", "--starts", "--exit", 3) as playing:
+        wait_for(lambda: playing.events)
+        assert (playing.finish(signal.SIGINT), playing.log) == (130, [])
+    assert playing.events[-1]["state"] == "end"
+    assert playing.events[-1]["end"] < 5000
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--resume"], "needs the --out"),
+        (["--format", "audacity"], "--out FOLDER/"),
+        (["--plot", "a.png"], "for one file"),
+        (["--jobs", 0], "at least 1"),
+        (["--exit", 7], "exit must be"),
+        (["--clips", "a", "--clips-size", "500"], "500MB"),
+    ],
+)
+def test_a_bad_option_gets_one_line(archive, options, cause):
+    assert_refused(stream(archive, *options), cause)

@@ -1,0 +1,132 @@
+"""Choosing labels, thresholds and durations: in Python, as options and in a file."""
+
+import signal
+
+import numpy as np
+import pytest
+from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, assert_refused, run_command, with_label
+from services import Running, pcm, wait_for, wav_header
+
+import hypee
+
+KNOCK, SPEECH, SIREN = LABELS = list(EXAMPLE_SOUNDS)
+
+
+def printed(*arguments, **options):
+    result = run_command("hypee-stream", *arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return [line.split(maxsplit=4)[-1] for line in result.stdout.splitlines()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("choices", "options", "expected"),
+    [
+        (
+            {"labels": ["Siren", "door wood knock"]},
+            "--labels Siren,door-wood-knock",
+            [KNOCK, SIREN],
+        ),
+        ({"exclude": "speech"}, "--exclude speech", [KNOCK, SIREN]),
+        ({"min_durations": {KNOCK: 2, SIREN: 2}}, "--min-duration 2", [SPEECH, SIREN]),
+        ({"min_durations": {SIREN: 6}}, "--min-duration siren=6", [KNOCK, SPEECH]),
+        ({"thresholds": {KNOCK: 1}}, f"--threshold {KNOCK}=1", [SPEECH, SIREN]),
+    ],
+)
+def test_choices(model, mic, choices, options, expected):
+    assert [event.label for event in hypee.detect(mic, RATE, model=model, **choices)] == expected
+    assert printed(EXAMPLE, *options.split()) == expected
+
+
+def test_sensitivity_moves_every_threshold():
+    def thresholds(*options):
+        lines = run_command("hypee-stream", "--list-labels", *options).stdout.splitlines()
+        return np.array([float(line.split()[-1]) for line in lines])
+
+    assert np.all(thresholds("--sensitivity", 0.2) > thresholds())
+    assert np.all(thresholds() > thresholds("--sensitivity", 0.8))
+    assert list(thresholds("--labels", "dog", "--threshold", "dog=.9", "--sensitivity", 1)) == [0.9]
+
+
+def test_a_label_may_hold_a_comma(tmp_path):
+    (tmp_path / "a.hypee").write_bytes(with_label("siren", "Siren, wailing"))
+    options = "--model", tmp_path / "a.hypee", "--labels", "siren, wailing", "--labels", "speech"
+    assert printed(EXAMPLE, *options) == [SPEECH, "Siren, wailing"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pieces_of_a_long_event_join_up(model, mic, seed):
+    rng = np.random.default_rng(seed)
+    track = np.r_[mic[: 12 * RATE], np.tile(mic[12 * RATE : 14 * RATE], rng.integers(15, 30))]
+    (whole,) = hypee.detect(track, RATE, model=model, labels=[SIREN])
+    longest, pieces = rng.uniform(1, 9), []
+    detector = hypee.Detector(model=model, labels=[SIREN], max_duration=longest, starts=True)
+    for chunk in np.array_split(track, 99):
+        pieces += detector.push(chunk)
+    assert pieces[-1].end > whole.end - longest - 3
+    start, *pieces = pieces + detector.flush()
+    assert [isinstance(event, hypee.Start) for event in (start, pieces[0])] == [True, False]
+    assert [e.start for e in pieces] + [whole.end] == [whole.start] + [e.end for e in pieces]
+    assert max(event.end - event.start for event in pieces) <= longest + 1e-9
+
+
+def test_an_open_event_still_ends_when_its_label_is_dropped(model, mic):
+    detector = hypee.Detector(model=model, labels=[SIREN])
+    detector.push(mic[: 14 * RATE])
+    detector.listen(labels=[SPEECH])
+    assert [event.label for event in detector.push(np.r_[mic[14 * RATE :], mic])] == [SIREN, SPEECH]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--labels dgo", "did you mean 'dog'"),
+        ("--exclude knock", "did you mean 'door_wood_knock'"),
+        ("--threshold sirene=0.5", "did you mean 'siren'"),
+        ("--threshold dog=70", "0.01 to 1"),
+        ("--threshold dog", "LABEL=NUMBER"),
+        ("--sensitivity nan", "0 to 1"),
+        ("--labels dog --exclude dog", "no label is left"),
+    ],
+)
+def test_a_bad_choice_gets_one_line(options, cause):
+    assert_refused(run_command("hypee-stream", EXAMPLE, *options.split()), cause)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_holds_the_settings_and_options_beat_it(tmp_path, encoding):
+    (tmp_path / "a.wav").write_bytes(EXAMPLE.read_bytes())
+    settings = 'sources = ["a.wav"]\r\nExclude = "speech"\r\n[min-durations]\r\nsiren = 9\r\n'
+    (tmp_path / "a.toml").write_bytes(settings.encode(encoding))
+    assert printed("--config", tmp_path / "a.toml") == [KNOCK]
+    options = "--exclude", KNOCK, "--min-duration", "siren=1"
+    assert printed("--config", tmp_path / "a.toml", *options) == [SPEECH, SIREN]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("labels = [dog]", "line 1"),
+        ("sensitivty = 0.3", "did you mean 'sensitivity'"),
+        ('sensitivity = "high"', "sensitivity: invalid float"),
+        ("[mqtt]\nhost = 'a'", "no section"),
+        ("[sources]\nyard = 'me:hunter2@camera'", "'yard' must be a URL"),
+    ],
+)
+def test_a_bad_file_gets_one_line(tmp_path, text, cause):
+    (tmp_path / "a.toml").write_text(text)
+    assert_refused(run_command("hypee-stream", "--config", tmp_path / "a.toml"), "a.toml", cause)
+
+
+def test_sighup_rereads_the_file_and_loses_no_audio(tmp_path, mic, mic_events):
+    settings, audio = tmp_path / "a.toml", pcm(np.pad(mic, (0, -len(mic) % 7680)))
+    settings.write_text("labels = ['speech', 'door_wood_knock']")
+    with Running("-", "--config", settings) as stream:
+        stream.feed(wav_header() + audio[: 14 * RATE])
+        wait_for(lambda: stream.events)
+        for text, notice in (("labels = ['siren']", "read again"), ("labels = ['x']", "old sett")):
+            settings.write_text(text)
+            stream.process.send_signal(signal.SIGHUP)
+            stream.says(notice)
+        stream.feed(audio[14 * RATE :] + audio)
+        assert (stream.finish(), stream.labels()) == (0, [*LABELS, SIREN])
+    assert [e["start"] for e in stream.events[:3]] == [round(e.start, 3) for e in mic_events]
