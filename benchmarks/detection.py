@@ -32,7 +32,9 @@ def measure(yardstick: Yardstick, name: str, setting: str | None) -> dict[str, f
         stream = yardstick.stream(name, seed)
         is_peer = setting is None
         run = (
-            yardstick.yamnet(stream) if is_peer else yardstick.hypee(stream, *str(setting).split())
+            yardstick.kept_yamnet(stream)
+            if is_peer
+            else yardstick.hypee(stream, *str(setting).split())
         )
         saved = {} if is_peer else {"macs_saved": run.stats["macs_saved"]}
         rows.append(yardstick.score(stream, run) | saved)

@@ -1,13 +1,16 @@
-"""Print the tables of docs/benchmarks.md and docs/model-card.md. Needs ai-edge-litert."""
+"""Print the tables of docs/benchmarks.md and docs/model-card.md. Needs the test extra."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
+import by_event
 import cost
 import detection
-import limits
+import endurance
 import scaling
+import sources
+import suite
 from yardstick import Yardstick, print_table
 
 TABLES = {
@@ -16,8 +19,14 @@ TABLES = {
     "cpu": cost.cpu_table,
     "footprint": cost.footprint_table,
     "scaling": scaling.table,
-    "labels": limits.label_table,
-    "conditions": limits.condition_table,
+    "sources": sources.table,
+    "jobs": sources.jobs_table,
+    "endurance": endurance.table,
+    "suite": suite.condition_table,
+    "sensitivity": suite.sensitivity_table,
+    "unknown": suite.unknown_table,
+    "labels": by_event.label_table,
+    "timing": by_event.timing_table,
 }
 
 

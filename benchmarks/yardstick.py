@@ -79,10 +79,13 @@ class Yardstick:
             execute(*self._tool("streams.py"), folder, "--split", self.split, "--seed", seed)
         return folder / f"{name}.wav"
 
-    def hypee_command(self, recording: Path, *options: str) -> list[object]:
+    @property
+    def model_options(self) -> list[str]:
+        return ["--model", self.model] if self.model else []
+
+    def hypee_command(self, *arguments: object) -> list[object]:
         program = Path(sysconfig.get_path("scripts")) / "hypee-stream"
-        model = ["--model", self.model] if self.model else []
-        return [program, recording, "--format", "jsonl", "--stats", *model, *options]
+        return [program, "--format", "jsonl", "--stats", *self.model_options, *arguments]
 
     def yamnet_command(self, recording: Path) -> list[object]:
         return [sys.executable, self._peer, recording]
@@ -92,6 +95,13 @@ class Yardstick:
 
     def yamnet(self, recording: Path) -> Run:
         return _detector_run(*self.yamnet_command(recording))
+
+    def kept_yamnet(self, recording: Path) -> Run:
+        """Its events are kept beside the stream, as the suite's hours take it minutes."""
+        kept = recording.with_suffix(f".{self._peer.stem}.jsonl")
+        if not kept.exists():
+            kept.write_text(self.yamnet(recording).lines)
+        return Run(kept.read_text(), {})
 
     def score(self, recording: Path, run: Run) -> dict[str, float]:
         result = execute(*self._tool("score.py"), recording, "-", stdin=run.lines)

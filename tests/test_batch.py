@@ -82,6 +82,22 @@ def test_resuming_reads_only_what_is_new_and_keeps_corrections(tmp_path, mic):
     assert (tmp_path / "a.wav.hypee.txt").read_text() == "corrected"
     assert (tmp_path / "b.wav.hypee.txt").read_text().split()[2::3] == LABELS
     assert len(list(tmp_path.rglob("*.txt"))) == 2
+    soundfile.write(tmp_path / "a.wav", mic, RATE)
+    assert "it was edited" in stream(*options, "--resume").stderr
+    assert (tmp_path / "a.wav.hypee.txt").read_text() == "corrected"
+
+
+def test_results_outlast_a_renamed_folder_and_a_namesake(tmp_path, mic):
+    for name, samples in (("march", mic), ("april", mic[: 3 * RATE])):
+        (tmp_path / name).mkdir()
+        soundfile.write(tmp_path / name / "1.wav", samples, RATE)
+    (tmp_path / "march/loop").symlink_to(tmp_path / "march")
+    stream("march", "--out", "t/", cwd=tmp_path)
+    before = contents(tmp_path / "t")
+    assert "another recording's" in stream("april", "--out", "t/", "--resume", cwd=tmp_path).stderr
+    (tmp_path / "march").rename(tmp_path / "03")
+    assert stream("03", "--out", "t/", "--resume", cwd=tmp_path).returncode == 0
+    assert (contents(tmp_path / "t"), len(before)) == (before, 1)
 
 
 def test_ctrl_c_ends_one_file_with_its_open_event(tmp_path, mic):

@@ -19,8 +19,8 @@ from hypee.training.loading import load_network
 
 def test_the_bundled_model(model):
     assert DEFAULT_MODEL.stat().st_size <= 8_000_000
-    assert len(model.labels) == 53
-    assert {"dog", "speech", "music", "gunshot"} <= set(model.labels)
+    assert len(model.labels) == 55
+    assert {"dog", "speech", "music", "gunshot", "smoke_alarm", "doorbell"} <= set(model.labels)
     assert "non-commercial" in model.manifest["licences"][0]
 
 
@@ -97,13 +97,17 @@ def test_odd_manifest_values_are_refused_or_harmless():
     assert 100 < refused < 300
 
 
-def test_sigmoid_scores_come_from_the_same_logits(mic):
-    def scores(activation):
+def test_each_activation_reads_the_same_logits(mic):
+    def scores(activation, rows=slice(None)):
         def edit(manifest, arrays):
             manifest["activation"] = activation
-            arrays["exit1.normals"] /= 10  # keeps the sigmoid from saturating
+            for name in [name for name in arrays if name.endswith(("normals", "offsets"))]:
+                # Shorter normals keep the sigmoid from saturating.
+                arrays[name] = arrays[name][rows] / (10 if name.endswith("normals") else 1)
 
         return trace(hypee.Model(edited_bundle(edit)), mic, exit=1).scores
 
-    odds = scores("sigmoid") / (1 - scores("sigmoid"))
-    np.testing.assert_allclose(odds / odds.sum(1, keepdims=True), scores("softmax"), rtol=1e-3)
+    odds = (sigmoid := scores("sigmoid", slice(-1))) / (1 - sigmoid)
+    total, overlap = odds.sum(1, keepdims=True), scores("sigmoid", slice(1, None))[:, -1:]
+    np.testing.assert_allclose(odds / total, scores("softmax", slice(-1)), rtol=1e-3)
+    np.testing.assert_allclose(odds / (1 + total) * (1 + overlap), scores("polyphonic"), rtol=1e-3)

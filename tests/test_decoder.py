@@ -2,16 +2,17 @@ import numpy as np
 import pytest
 
 from hypee import _core
+from hypee.calibration.chances import fit_chances
 
 HOP_SECONDS = 0.48
 
 
-def decode(model, *curves, smoothing=2):
+def decode(model, *curves, smoothing=2, **chances):
     """(label, first tile, tile after the last, score) for the first labels' scores by hop."""
     scores = np.zeros((len(curves[0]), len(model.labels) + 1))
     scores[:, : len(curves)] = np.transpose(curves)
     scores[:, -1] = 1
-    rows = _core.decode(model.core, scores, [0.6] * len(model.labels), 0.5, smoothing, 3)
+    rows = _core.decode(model.core, scores, [0.6] * len(model.labels), 0.5, smoothing, 3, **chances)
     return [
         (label, round(start / HOP_SECONDS), round(end / HOP_SECONDS), round(score, 3))
         for label, start, end, score, *_ in rows
@@ -46,3 +47,12 @@ def test_patience_bridges_short_gaps_only(model):
 def test_labels_are_independent_and_come_in_the_order_that_they_end(model):
     events = decode(model, [0.7] * 12, [0] * 2 + [0.8] * 4 + [0] * 6)
     assert events == [(1, 2, 3, 0.8), (0, 0, 9, 0.7)]
+
+
+def test_a_score_becomes_the_chance_that_was_fitted(model):
+    rng = np.random.default_rng(0)
+    best = rng.uniform(0.5, 0.99, 4000)
+    slope, shift = fit_chances(best, rng.random(len(best)) < best**3)
+    for hop_score in (0.7, 0.8, 0.95):
+        ((*_, score),) = decode(model, [hop_score] * 4, score_slope=slope, score_shift=shift)
+        assert score == pytest.approx(hop_score**3, abs=0.05)

@@ -103,7 +103,7 @@ def steady_signals(length, rate):
 
 
 @pytest.mark.parametrize(
-    "length", [0, 1, 399, 400, HOP, HOP + OVERHANG, HOP + 400, 50_000, 160_000]
+    "length", [0, 1, 511, 512, HOP, HOP + OVERHANG, HOP + 512, 50_000, 160_000]
 )
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 def test_steady_signals_raise_nothing_from_start_to_flush(model, length, rate):
@@ -113,6 +113,36 @@ def test_steady_signals_raise_nothing_from_start_to_flush(model, length, rate):
         if (events := hypee.detect(signal, rate, model=model))
     }
     assert alarms == {}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_minutes_of_steady_signals_and_the_steps_between_them_raise_nothing(model, seed):
+    rng = np.random.default_rng(seed)
+    parts = [signal for _, signal in steady_signals(20 * RATE, RATE)]
+    parts += [rng.normal(0, level, 20 * RATE) for level in (1e-4, 1e-3, 0.01, 0.03, 0.1)]
+    parts += 4 * [np.zeros(20 * RATE)]
+    order = rng.permutation(len(parts))
+    track = np.concatenate([parts[index][: rng.integers(5 * RATE, 20 * RATE)] for index in order])
+    assert hypee.detect(track, RATE, model=model) == []
+
+
+def test_two_sounds_at_once_are_both_reported(model, mic):
+    track = mic[3 * RATE : 10 * RATE] + mic[10 * RATE :]
+    assert {event.label for event in hypee.detect(track, RATE, model=model)} == {"speech", "siren"}
+
+
+@pytest.mark.parametrize(
+    ("label", "pitches"), [("smoke_alarm", [3150] * 3), ("doorbell", [660, 524])]
+)
+def test_the_standard_alarm_patterns_are_named(model, label, pitches):
+    track, time = room_noise(8), np.arange(2 * RATE) / RATE
+    for index, pitch in enumerate(pitches):
+        tone = np.sin(2 * np.pi * pitch * time)
+        overtone = 0.2 * np.sin(2 * np.pi * 2.756 * pitch * time) * np.exp(-2 * time)
+        is_alarm = label == "smoke_alarm"
+        note = tone * (time < 0.5) if is_alarm else (tone + overtone) * np.exp(-2.5 * time)
+        track[round((1 + index * (1 if is_alarm else 0.6)) * RATE) :][: len(note)] += 0.1 * note
+    assert [event.label for event in hypee.detect(track, RATE, model=model)] == [label]
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])
@@ -136,7 +166,6 @@ def test_broken_samples_count_as_silence(model, mic, mic_events, rate, fault):
         lambda x: x.tolist(),
         lambda x: x[:, None],
         lambda x: np.stack([x, x]).T,
-        lambda x: np.stack([2 * x, np.full_like(x, np.nan)], axis=1),
     ],
 )
 def test_forms_of_the_same_samples(model, mic, mic_events, convert):

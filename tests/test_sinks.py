@@ -84,7 +84,7 @@ def test_labels_and_file_names_stay_text(tmp_path):
         assert len(rows) == 7
         assert "\x1b" not in text
         assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
-    assert len(list((tmp_path / "clips").rglob("*.wav/*.wav"))) == 6
+    assert len(list((tmp_path / "clips").rglob("*.clips/*.wav"))) == 6
     assert {path.name for path in tmp_path.iterdir()} == {"odd.hypee", "in", "clips"}
 
 
@@ -120,12 +120,14 @@ def test_clips_stay_under_their_cap(tmp_path, mic):
 
 def test_a_full_disk_stops_no_detection(tmp_path, mic):
     def no_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     with Running("-", "--clips", tmp_path, preexec_fn=no_room) as live:
         live.feed(wav_header() + pcm(np.tile(mic, 2)))
         assert (live.finish(), live.labels()) == (1, 2 * LABELS)
     assert live.says("clips: 6 dropped in all")
+    result = stream(EXAMPLE, "--clips", tmp_path, preexec_fn=no_room)
+    assert (result.stdout.count("\n"), "3 clips were not saved" in result.stderr) == (4, True)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
     with Running("-", "--out", "/dev/full", "--stats") as live:
@@ -144,6 +146,7 @@ def test_a_live_log_is_added_to_and_other_outputs_are_kept(tmp_path):
     assert_refused(stream(EXAMPLE, "--out", tmp_path / "a.csv"), "--force")
     assert_refused(stream("absent.wav", "--out", tmp_path / "a.csv", "--force"), "absent.wav")
     assert_refused(stream(tmp_path / "a.csv", "--out", tmp_path / "a.csv", "--force"), "an input")
+    assert_refused(stream("-", *command[2:], "--starts", input=""), "cannot be added")
     assert (tmp_path / "a.csv").read_text() == before
 
 
@@ -177,6 +180,9 @@ def test_the_monitor_shows_what_it_hears_and_leaves_stdout_alone(mic):
         while b"siren" not in shown and time.monotonic() < end:
             shown += os.read(screen, 1 << 16)
         lines = process.communicate()[0].splitlines()
+    with subprocess.Popen(command, **pipes | {"stdout": terminal}) as process:
+        process.communicate(wav_header() + pcm(mic[: 3 * RATE]))
+    assert process.returncode == 0
     os.close(screen)
     os.close(terminal)
     assert all(word in shown for word in (b"siren", b"dBFS", b"radius", b"of 3"))

@@ -63,7 +63,9 @@ def test_what_ffmpeg_decodes(tmp_path, model, mic, mic_events, name, codec, rate
     assert_similar_events(hypee.detect(tmp_path / name, model=model), mic_events)
 
 
-@pytest.mark.parametrize("weights", [(1, 0), (0, 1), (1, -1), (0, 0, -1, 1), (1e-3, -1, 1)])
+@pytest.mark.parametrize(
+    "weights", [(1, 0), (0, 1), (1, -1), (0, 0, -1, 1), (1e-3, -1, 1), (1, np.nan)]
+)
 def test_dead_and_reversed_channels(tmp_path, model, mic, mic_events, weights):
     frames = mic[:, None] * np.array(weights, "float32")
     frames[:, 0] += 0.01 * (weights[0] == 0)  # a dead input often has an offset
@@ -110,10 +112,15 @@ def test_stdin_in_any_sample_format(tmp_path, model, mic, name, subtype):
     assert_similar_events(piped((tmp_path / "a.wav").read_bytes()), expected)
 
 
-def test_a_new_header_on_stdin_changes_the_format(mic):
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_new_header_on_stdin_changes_the_format(mic, is_whole):
     first, second = pcm(mic), pcm(np.tile(soxr.resample(mic, RATE, 44_100)[:, None], 2))
     with Running("-") as stream:
-        stream.feed(wav_header(size=len(first)) + first + b"LIST\3\0\0\0abc\0")
+        stream.feed(
+            wav_header(size=len(first)) + first + b"LIST\3\0\0\0abc\0"
+            if is_whole
+            else wav_header() + first + b"\0"
+        )
         stream.feed(wav_header(44_100, 2) + second)
         assert stream.finish() == 0
     assert stream.labels() == 2 * LABELS
@@ -185,10 +192,11 @@ def test_reconnecting_leaks_nothing():
         Running(f"http://{host}") as stream,
     ):
         process, uses = psutil.Process(stream.process.pid), []
-        for count in (10, 50):
+        for count in (3, 9):
             wait_for(lambda count=count: len(requests) >= count)
             uses.append((process.memory_info().rss, process.num_threads(), process.num_fds()))
     assert np.all(np.diff(uses, axis=0) <= [2**20, 0, 1])
+    assert requests[8][0] - requests[7][0] >= 1
     assert stream.events == []
 
 
@@ -220,7 +228,7 @@ def test_a_camera_and_a_microphone_in_one_process(tmp_path, mic):
             camera.join()
             wait_for(lambda: len(s.events) >= 6)
             assert s.finish(signal.SIGINT) == 130
-    assert s.labels("door") == s.labels("mic") == LABELS
+    assert s.labels("door") == s.labels("mic-pulse") == LABELS
     for event in s.events:
         heard = datetime.fromisoformat(event["time"]).timestamp() - began
         assert heard == pytest.approx(EXAMPLE_SOUNDS[event["label"]][0], abs=2.5)
@@ -237,6 +245,8 @@ def test_a_camera_and_a_microphone_in_one_process(tmp_path, mic):
         ["ftp://me:hunter2@127.0.0.1/a"],
         ["rtsp://me:hunter2@127.0.0.1:port/a"],
         ["rtsp://me:hunter2"],
+        ["127.0.0.1/live?user=me&password=hunter2"],
+        [EXAMPLE, "--mqtt", "mqtt://me:hunter2@127.0.0..1"],
         [EXAMPLE, "--mqtt", "me:hunter2@127.0.0.1"],
         [EXAMPLE, "--mqt=mqtt://me:hunter2@127.0.0.1", "--mqtts=mqtt://me:a hunter#2@127.0.0.1"],
         [EXAMPLE, "--jobs", "rtsp://127.0.0.1/user=me&password=hunter2"],
@@ -246,6 +256,32 @@ def test_a_password_is_in_no_error(arguments):
     result = run_command("hypee-stream", *arguments, timeout=20)
     assert_refused(result)
     assert "hunter" not in result.stderr
+
+
+def test_a_password_is_in_no_notice():
+    result = run_command("hypee-stream", "me:hunter2@127.0.0.1/a", "a/b=rtsp://me:hunter2@a")
+    assert (len(result.stderr.splitlines()), "hunter" in result.stderr) == (3, False)
+
+
+def test_a_pipe_that_stands_still_ends_its_events(mic):
+    with Running("-") as stream:
+        stream.feed(wav_header() + pcm(mic[: 14 * RATE]))
+        stream.says("no audio for 5 s")
+        wait_for(lambda: stream.labels() == LABELS)
+        stream.feed(pcm(mic))
+        assert stream.finish() == 0
+    assert stream.events[-1]["end"] == pytest.approx(14 + EXAMPLE_SOUNDS["siren"][1], abs=0.75)
+
+
+@pytest.mark.parametrize(("kind", "subtype"), [("AIFF", "PCM_24"), ("MP3", None)])
+def test_a_short_rest_after_a_long_recording_is_read_too(tmp_path, model, mic, kind, subtype):
+    path, long = tmp_path / "a", np.tile(mic[:12_000], 400)
+    soundfile.write(path, long, RATE, subtype, format=kind)
+    soundfile.write(
+        tmp_path / "b", mic, RATE, subtype, *(["BIG", "RAW"] if subtype else [None, kind])
+    )
+    path.write_bytes(path.read_bytes() + (tmp_path / "b").read_bytes())
+    assert [event.label for event in hypee.detect(path, model=model)][-2:] == LABELS[1:]
 
 
 def test_with_no_destination_no_socket_is_opened(tmp_path, mic):

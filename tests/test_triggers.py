@@ -9,7 +9,7 @@ from scipy import stats
 
 from hypee.calibration.norm_tests import fit_norm_tests
 
-TILES, CLASSES = 300, 54
+TILES, CLASSES = 300, 56
 
 
 @pytest.fixture(scope="module")
@@ -86,5 +86,6 @@ def test_radius_trigger(first_exit):
 
 def test_entropy_trigger(first_exit):
     entropies = stats.entropy(first_exit[0].astype("float64"), axis=1, base=CLASSES)
-    limit = entropies.mean()
-    assert leaves_at_first_exit("entropy", {"max_entropy": limit}) == list(entropies < limit)
+    limits = {"max_entropy": entropies.mean(), "max_background_entropy": 1.1}
+    expected = (entropies < entropies.mean()) | (first_exit[0].argmax(1) == CLASSES - 1)
+    assert leaves_at_first_exit("entropy", limits) == list(expected)

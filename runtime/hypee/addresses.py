@@ -14,6 +14,7 @@ def without_secrets(text: str) -> str:
     """Any URL in it as its scheme, host and port. Cameras take passwords in paths and queries."""
     text = re.sub(r"(?s)(?<=://)[^/?#\s]*(:[^@]*)?@([^/?#\s]*@)*", "", text)
     text = re.sub(r"(://[^/?#\s]*)[/?#]\S*", r"\1", text)
+    text = re.sub(r"(?i)(?<=[?&_/])(pass(word|wd)?|pwd|token|key)=\S*", "...", text)
     return re.sub(r"(?<!\S)\S*:(?!//)\S*@", "...@", text)  # a URL with a mistyped scheme
 
 
@@ -29,7 +30,7 @@ def parse_url(url: str, schemes: tuple[str, ...]) -> SplitResult:
     login = ":".join(quote(unquote(part), safe="") for part in login.split(":", 1))
     try:
         parts = urlsplit(f"{scheme}://{login}{at}{place}")
-        if parts.hostname and parts.port != 0:
+        if (parts.hostname or "").encode("idna") and parts.port != 0:
             return parts
     except ValueError:
         pass

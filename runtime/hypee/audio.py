@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 
 # libsndfile's answer when its MP3 decoder finds nothing. Its text claims that the file is missing.
 NOT_MP3_AFTER_ALL = 7
-UNRECOGNISED = 1
-SHORTEST_REST, LARGEST_HARMLESS_REST = 256, 1 << 15  # bytes after the audio
-WAV_KINDS = ("WAV", "WAVEX", "RF64")
+SHORTEST_REST, LARGEST_HARMLESS_REST = 256, 4096  # bytes after the audio
+PLAIN_KINDS = ("WAV", "WAVEX", "RF64", "AIFF")
 
 
 class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]
@@ -55,26 +54,24 @@ class AudioFile:
         try:
             sound = self._open_files.enter_context(_ForwardOnly(os.dup(self._file.fileno())))
         except soundfile.LibsndfileError as error:
-            if error.code != UNRECOGNISED or not self._file.seekable():
-                is_mp3 = error.code == NOT_MP3_AFTER_ALL
-                cause = "not audio, or cut off" if is_mp3 else error.error_string.rstrip(".")
-                raise ValueError(f"cannot be read as audio: {cause}") from error
-            media = self._open_media("cannot be read as audio: if it is M4A or video, that")
-            self.sample_rate, self.seconds, self._blocks = (
-                media.sample_rate,
-                media.seconds,
-                media.blocks(),
-            )
+            is_mp3 = error.code == NOT_MP3_AFTER_ALL
+            cause = "not audio, or cut off" if is_mp3 else error.error_string.rstrip(".")
+            media = self._open_media(f"cannot be read as audio: {cause}")
+            self.sample_rate, self.seconds = media.sample_rate, media.seconds
+            self._blocks = media.blocks()
         else:
             # By the header, which a streamed file leaves at its largest.
             self.sample_rate, self.seconds = sound.samplerate, sound.frames / sound.samplerate
             self._blocks = self._sound_blocks(sound)
 
-    def _open_media(self, user: str) -> "MediaFile":
-        with needing("media", user):
+    def _open_media(self, trouble: str) -> "MediaFile":
+        """`trouble` is why soundfile will not do, and is the error if FFmpeg will not either."""
+        if not self._file.seekable():
+            raise HypeeError(trouble)
+        with needing("media", f"{trouble}; trying FFmpeg, which also reads M4A and video,"):
             from hypee.sources.media import MediaFile
         self._file.seek(0)
-        return self._open_files.enter_context(closing(MediaFile(self._file)))
+        return self._open_files.enter_context(closing(MediaFile(self._file, trouble)))
 
     def __enter__(self) -> Self:
         return self
@@ -113,19 +110,22 @@ class AudioFile:
         """libsndfile stops without a word at the length that a writer died before correcting."""
         read = self._file.tell()
         rest = os.fstat(self._file.fileno()).st_size - read
-        if rest < SHORTEST_REST or is_chunk(self._file.read(9)):
+        lead = self._file.read(LARGEST_HARMLESS_REST)
+        if rest < SHORTEST_REST or is_chunk(lead[:9]):
             return
         self._file.seek(read)
-        if sound.format in WAV_KINDS and sound.subtype in BY_SUBTYPE and sound.endian != "BIG":
-            form = PcmFormat(sound.samplerate, sound.channels, BY_SUBTYPE[sound.subtype])
+        if sound.format in PLAIN_KINDS and sound.subtype in BY_SUBTYPE:
+            is_big = sound.endian == "BIG" or (sound.endian, sound.format) == ("FILE", "AIFF")
+            form = PcmFormat(sound.samplerate, sound.channels, BY_SUBTYPE[sound.subtype], is_big)
             yield from PcmDecoder(form).blocks(self._file.read)
-        elif rest > max(LARGEST_HARMLESS_REST, read // 10):
-            stop = f"its header ends it after {frames / self.sample_rate:.1f} s"
-            for block in self._open_media(f"{stop}, and reading on").blocks():
+        elif rest > LARGEST_HARMLESS_REST and len(set(lead)) > 1:
+            seconds = frames / self.sample_rate
+            trouble = f"its header ends it after {seconds:.1f} s, but the file goes on"
+            for block in self._open_media(trouble).blocks():
                 yield block[max(frames, 0) :]
                 frames -= len(block)
-            if frames >= 0:
-                raise HypeeError(f"{stop}, but the file goes on; convert it, with sox for example")
+            if frames >= 0 and rest > read // 10:
+                raise HypeeError(trouble)
 
 
 def read_blocks(path: str | os.PathLike[str], rate: int) -> Iterator[Floats]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hypee.addresses import without_secrets
 from hypee.tagging import Tag
 
 
@@ -17,7 +18,7 @@ def printable(text: str) -> str:
 def notify(text: str) -> None:
     """One line on stderr, from any thread. A log that cannot be written stops nothing."""
     with suppress(OSError, ValueError):
-        sys.stderr.write(f"{Path(sys.argv[0]).stem}: {printable(text)}\n")
+        sys.stderr.write(f"{Path(sys.argv[0]).stem}: {printable(without_secrets(text))}\n")
 
 
 def aligned(rows: list[list[str]]) -> Iterator[str]:

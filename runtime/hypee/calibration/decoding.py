@@ -114,7 +114,8 @@ def _own_thresholds(
 
 
 def _with_chances(model: Model, seen: Observations, scores: Floats, settings: Settings) -> Settings:
-    raw, best, is_right = settings | {"score_slope": 1.0, "score_shift": 0.0}, [], []
+    raw: Settings = settings | {"score_slope": 1.0, "score_shift": 0.0}
+    best, is_right = [], []
     for hops, events in zip(seen.slices(), seen.events, strict=True):
         rows = _core.decode(model.core, scores[hops], **raw)
         best += [row[3] for row in rows]

@@ -24,7 +24,8 @@ def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        command(parser.parse_intermixed_args())
+        # Only the first lets options stand between inputs, and only the second respects "--".
+        command(parser.parse_args() if "--" in sys.argv else parser.parse_intermixed_args())
     except BrokenPipeError:
         # The reader has gone, as after `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

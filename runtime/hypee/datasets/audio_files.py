@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -17,17 +18,22 @@ AUDIO_SUFFIX = re.compile(
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir")
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir", "lost+found")
 
 
-def files_under(folder: Path) -> list[Path]:
-    def fail(error: OSError) -> None:
-        raise error
+def _fail(error: OSError) -> None:
+    raise error
 
+
+def files_under(folder: Path, on_error: Callable[[OSError], None] = _fail) -> list[Path]:
     found = []
     with blaming(folder):
-        for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-            folders[:] = [name for name in folders if not is_hidden(name)]
+        for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+            above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}
+            # A link to a folder above would go round and round.
+            folders[:] = [
+                n for n in folders if not is_hidden(n) and Path(parent, n).resolve() not in above
+            ]
             found += [Path(parent, name) for name in names if not is_hidden(name)]
     return sorted(found)
 

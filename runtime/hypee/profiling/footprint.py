@@ -7,11 +7,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hypee.detector import Detector, detect, open_audio
+from hypee.detector import Detector, open_audio
 from hypee.errors import HypeeError
 from hypee.model import Model
+from hypee.profiling.timing import run_every_stage
 
 SECONDS = 60  # of the audio; memory does not grow after the deepest stage has run
 
@@ -37,14 +36,7 @@ def _listen(path: str, options: dict[str, Any]) -> dict[str, float | None]:
             if detector.stats.audio_seconds >= SECONDS:
                 break
         detector.flush()
-    # Quiet audio may not have reached the deepest stage.
-    model = detector.model
-    detect(
-        np.zeros(3 * model.sample_rate, np.float32),
-        model.sample_rate,
-        model=model,
-        exit=model.exit_count,
-    )
+    run_every_stage(detector.model)  # quiet audio may not have reached the deepest
     if not answered_at:
         raise HypeeError(f"{path}: it is shorter than one frame")
     return {"first_answer": answered_at[0], "peak": _peak_mebibytes()}

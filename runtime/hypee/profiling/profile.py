@@ -54,10 +54,20 @@ def _parts(timed: TimedDetector) -> dict[str, float]:
     return {part: value * timed.cpu_seconds / timed.wall_seconds for part, value in seconds.items()}
 
 
-def _savings(timed: TimedDetector, baseline: TimedDetector) -> dict[str, float]:
+def _savings(
+    runs: dict[Setting, TimedDetector], baseline: Setting
+) -> dict[Setting, dict[str, float]]:
+    # Those that did the same work differ by noise alone, which is no saving.
+    by_work: dict[str, float] = {}
+    cpu = {
+        setting: by_work.setdefault(
+            repr((run.core.stage_tiles, run.core.head_runs)), run.cpu_seconds
+        )
+        for setting, run in runs.items()
+    }
     return {
-        "macs_saved": timed.core.macs_saved,
-        "cpu_saved": 1 - timed.cpu_to_compare / baseline.cpu_to_compare,
+        setting: {"macs_saved": run.core.macs_saved, "cpu_saved": 1 - cpu[setting] / cpu[baseline]}
+        for setting, run in runs.items()
     }
 
 
@@ -95,22 +105,8 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
         for s in (compared if truth else [chosen, ungated, last])
     }
     reading = race(model, read_blocks(audio, model.sample_rate), runs.values())
-    # Those that did the same work differ by noise alone, which is no saving.
-    first_alike: dict[object, TimedDetector] = {}
-    for run in runs.values():
-        run.cpu_to_compare = first_alike.setdefault(
-            repr((run.core.stage_tiles, run.core.head_runs)), run
-        ).cpu_seconds
-
-    timed, whole, by_exits = (
-        runs[chosen],
-        _savings(runs[chosen], runs[last]),
-        _savings(runs[ungated], runs[last]),
-    )
-    stats, hops = timed.stats, timed.hop_exits
-    if not hops:  # the audio is shorter than a tile, and was answered as it ended
-        hops.append(max(exit for exit, n in enumerate(timed.core.answers, start=1) if n))
-        timed.hop_seconds.append(timed.wall_seconds)
+    timed, saved = runs[chosen], _savings(runs, last)
+    stats, whole, by_exits = timed.stats, saved[chosen], saved[ungated]
     result: Profile = {
         "audio": audio.name,
         "model": Path(source).name if source else "the bundled model",
@@ -135,8 +131,7 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
     if truth:
         seen = observe(model, recordings_of([truth], model))
         result["settings"] = {
-            s.name: _detection(run, seen.events[0]) | _savings(run, runs[last])
-            for s, run in runs.items()
+            s.name: _detection(run, seen.events[0]) | saved[s] for s, run in runs.items()
         }
         result["curves"] = tradeoff_curves(model, seen)
     return result

@@ -23,7 +23,7 @@ class TimedDetector(Detector):
         self._run_stage = model.new_runner()
         super().__init__(model.sample_rate, model=model, **options)
         self.events: list[Event] = []
-        self.cpu_seconds = self.wall_seconds = self.cpu_to_compare = 0.0
+        self.cpu_seconds = self.wall_seconds = 0.0
         self.hop_seconds: list[float] = []
         self.hop_exits: list[int] = []  # from 1, or GATED
         self.stage_seconds, self.catch_up_seconds = [0.0] * model.exit_count, 0.0
@@ -64,6 +64,9 @@ class TimedDetector(Detector):
             began = time.perf_counter()
             self.events += self.flush()
             counted += time.perf_counter() - began
+            if not self.hop_exits:  # the audio is shorter than a tile, and was answered as it ended
+                self.hop_exits.append(max(i + 1 for i, n in enumerate(self._core.answers) if n))
+                self.hop_seconds.append(counted)
         # The clock of CPU time is too slow to read for every hop.
         on_cpu = (time.process_time() - cpu_began) / (time.perf_counter() - wall_began)
         self.wall_seconds += counted
@@ -83,15 +86,20 @@ def _turns(blocks: Iterable[Floats], size: int) -> Iterator[tuple[Floats, bool]]
     yield np.concatenate(held), True
 
 
+def run_every_stage(model: Model) -> None:
+    """At each batch size."""
+    tile = round(model.core.hop_seconds * model.core.steps * model.sample_rate)
+    for tiles in range(1, model.core.context + 2):
+        silence = np.zeros(tiles * tile, np.float32)
+        detect(silence, model.sample_rate, model=model, exit=model.exit_count)
+
+
 def race(model: Model, blocks: Iterable[Floats], detectors: Iterable[TimedDetector]) -> float:
     """Play the blocks to every detector. Returns the CPU time that reading them took."""
     hop = round(model.core.hop_seconds * model.core.steps * model.sample_rate)
     chunk, reading = round(CHUNK_SECONDS * model.sample_rate), 0.0
     # Whoever went first would otherwise pay for ONNX Runtime's first run of each batch size.
-    for tiles in range(1, model.core.context + 1):
-        detect(
-            np.zeros(tiles * hop, np.float32), model.sample_rate, model=model, exit=model.exit_count
-        )
+    run_every_stage(model)
     order, began = deque(detectors), time.process_time()
     for samples, is_last in _turns(blocks, max(1, TURN_SECONDS * model.sample_rate // hop) * hop):
         reading += time.process_time() - began

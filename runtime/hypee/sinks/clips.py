@@ -1,9 +1,12 @@
 """Each event's audio as a WAV file, in a folder of limited size."""
 
 import io
+import math
 import multiprocessing
 import re
 from collections import deque
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +17,9 @@ from numpy.typing import NDArray
 
 from hypee.arrays import Floats
 from hypee.detector import Event
-from hypee.errors import blaming
+from hypee.errors import HypeeError, blaming
 from hypee.files import write_atomically
-from hypee.sinks.names import file_name
+from hypee.sinks.names import CLIPS_SUFFIX, file_name
 from hypee.sinks.outlet import Outlet
 from hypee.sinks.reports import Report
 
@@ -49,16 +52,18 @@ class Cutter:
         """`active` were open before these samples. An event may take `least_duration` to open."""
         kept = (LEAD_IN + max(LONGEST, least_duration) + LONGEST_DELAY) * self._rate
         due = [e for e in active if (e.start + LONGEST) * self._rate <= self._end]
-        self._set_aside = {(e.label, e.start): self.cut(e, e.start + LONGEST) for e in due}
+        self._set_aside = {(e.label, e.start): self.cut(replace(e, end=math.inf)) for e in due}
         while self._blocks and self._end - self._first - len(self._blocks[0]) >= kept:
             self._first += len(self._blocks.popleft())
         self._blocks.append((samples.clip(-1, 1) * 32767).round().astype(np.int16))
         self._end += len(samples)
 
-    def cut(self, event: Event, end: float | None = None) -> Clip:
+    def cut(self, event: Event) -> Clip:
         if clip := self._set_aside.get((event.label, event.start)):
             return clip
-        end = end or min(event.end + TAIL, event.start + LONGEST)
+        # An event can open long after it began, when its beginning is gone.
+        oldest = self._first / self._rate
+        end = min(event.end + TAIL, max(event.start, oldest) + LONGEST)
         first, last = (round(s * self._rate) - self._first for s in (event.start - LEAD_IN, end))
         parts = []
         for block in self._blocks:
@@ -79,7 +84,7 @@ class ArchiveClips:
     outlet = None
 
     def __init__(self, folder: Path, cap: int) -> None:
-        used = sum(path.stat().st_size for path in folder.rglob("*.wav"))
+        used = sum(path.stat().st_size for path in folder.rglob(f"*{CLIPS_SUFFIX}/*.wav"))
         self._folder, self._room = (
             folder,
             multiprocessing.get_context("spawn").Value("q", cap - used),
@@ -87,14 +92,16 @@ class ArchiveClips:
 
     def save(self, place: Path, report: Report, clip: Clip) -> str | None:
         name = f"{report.event.start:09.2f}s_{file_name(report.event.label)}.wav"
-        path, wav = self._folder / place / name, clip.as_wav()
-        size = len(wav) - (path.stat().st_size if path.exists() else 0)
-        with self._room.get_lock():
-            if size > max(self._room.value, 0):
-                return None
-            self._room.value -= size
-        _write(path, wav)
-        return str(path)
+        path, wav = self._folder / f"{place}{CLIPS_SUFFIX}" / name, clip.as_wav()
+        with suppress(OSError, HypeeError):  # a full disk stops no detection
+            size = len(wav) - (path.stat().st_size if path.exists() else 0)
+            with self._room.get_lock():
+                if size > max(self._room.value, 0):
+                    return None
+                self._room.value -= size
+            _write(path, wav)
+            return str(path)
+        return None
 
 
 class LiveClips:

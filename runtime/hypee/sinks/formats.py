@@ -31,6 +31,9 @@ class Format:
         heard = model.manifest["front_end"]
         self.columns, self.band = columns, (heard["min_frequency"], heard["max_frequency"])
 
+    def shows(self, report: Report) -> bool:
+        return self.columns.state or not report.is_start
+
     def header(self) -> str | None:
         return None
 

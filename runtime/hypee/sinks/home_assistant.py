@@ -13,7 +13,7 @@ class Topics(NamedTuple):
 
     @property
     def status(self) -> str:
-        """The last will's. Two processes on one machine differ in their sources."""
+        """The last will's. Processes that share a prefix must differ in their sources' names."""
         return f"{self.prefix}/status/{topic_name('-'.join(self.sources))}"
 
     def of(self, source: str, *levels: str) -> str:

@@ -85,6 +85,8 @@ class MqttSink:
             self.outlet.put(report)
             topic, state = self._state_after(report)
             self._states[topic] = state
+        if reports:
+            self._has_news.set()
 
     def close(self) -> None:
         self.outlet.close()
@@ -150,7 +152,7 @@ class MqttSink:
 
     def _on_config(self, message: MQTTMessage) -> None:
         """Sensors of an earlier run's labels would otherwise stay for good."""
-        if message.payload and message.topic not in self._announcements:
+        if message.retain and message.topic not in self._announcements:
             self._announcements[message.topic] = ""
             self._has_news.set()
 

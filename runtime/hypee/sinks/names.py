@@ -4,6 +4,7 @@ import re
 import zlib
 
 LONGEST_NAME = 80  # bytes
+CLIPS_SUFFIX = ".clips"  # of the folder for a recording's clips
 
 
 def safe_name(text: str, allowed: str) -> str:

@@ -36,19 +36,23 @@ class Outlet(Generic[T]):
 
     def put(self, item: T) -> None:
         with self._changed:
-            if self._waits:
-                self._changed.wait_for(lambda: len(self._items) < self._capacity)
-            elif len(self._items) >= self._capacity:
+            while self._waits and len(self._items) >= self._capacity:
+                self._changed.wait(PATIENCE_SECONDS)
+            if len(self._items) >= self._capacity:
                 self._items.popleft()
                 self._drop("it cannot keep up")
             self._items.append(item)
             self._changed.notify_all()
 
+    def stop_waiting(self) -> None:
+        """Safe in a signal handler."""
+        self._waits = False
+
     def close(self) -> None:
         """Deliver the rest, for as long as there is progress."""
         with self._changed:
             while self._items or self._is_busy:
-                if not self._changed.wait(None if self._waits else PATIENCE_SECONDS):
+                if not self._changed.wait(PATIENCE_SECONDS) and not self._waits:
                     self.dropped += len(self._items) + self._is_busy
                     self._items.clear()
                     break

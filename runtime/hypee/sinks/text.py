@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from hypee.errors import blaming
+from hypee.errors import HypeeError, blaming
 from hypee.sinks.formats import Format, Table
 from hypee.sinks.reports import Report
 
@@ -16,17 +16,26 @@ def encoded(lines: Sequence[str | None], encoding: str = "utf-8") -> bytes:
     return "".join(f"{line}\n" for line in lines if line).encode(encoding, "backslashreplace")
 
 
+def _goes_on_with(path: Path, form: Format) -> bool:
+    """A format for one recording cannot: times start again, with nothing to tell runs apart."""
+    lead = encoded([form.header()]) or b"{"
+    with blaming(path), path.open("rb") as file:
+        return form.has_sources and file.read(len(lead)) == lead
+
+
 class TextSink:
     """Writes each line at once. A file is not touched before there is something to put in it."""
 
     def __init__(self, form: Format, path: Path | None, *, appends: bool = False) -> None:
         self.name, self.is_empty, self._form, self._path = str(path or "stdout"), True, form, path
         self._file, self._unwritten = None if path else STDOUT, b""
-        self._needs_header, self._encoding = True, "utf-8" if path else sys.stdout.encoding
+        self._needs_header, self._encoding = True, (not path and sys.stdout.encoding) or "utf-8"
         if path and appends:
             with blaming(path):
                 self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
             self._needs_header = not os.fstat(self._file).st_size
+            if not self._needs_header and not _goes_on_with(path, form):
+                raise HypeeError(f"{path}: these events cannot be added to what it holds")
 
     def write(self, report: Report) -> None:
         self.is_empty = False

@@ -79,15 +79,15 @@ def _sound_of(container: av.container.InputContainer) -> av.AudioStream:
 
 
 class MediaFile:
-    """Its errors are ValueErrors that do not name the file."""
+    """Its errors do not name the file. `refusal` is the one for a file that it cannot open."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, refusal: str) -> None:
         options = {"format_whitelist": FILE_FORMATS, "protocol_whitelist": "none"}
         options["ignore_length"] = "1"  # a WAV only comes here if its header is wrong
         try:
             self._container = av.open(file, "r", options=options, metadata_errors="ignore")
         except av.FFmpegError as error:
-            raise ValueError("cannot be read as audio: not audio, or cut off") from error
+            raise HypeeError(refusal) from error
         try:
             self.sample_rate: int = _sound_of(self._container).rate
         except RefusalError as error:
@@ -149,6 +149,8 @@ def stream_pieces(url: str, ca_file: Path | None) -> Pieces:
                 if packet.stream_index == wanted:
                     yield from decoder.decode(packet)  # type: ignore[arg-type]
                     heard_at = time.monotonic()
+            if container.size and container.size > 0 and decoder.due is None:
+                raise RefusalError("it is a file whose audio cannot be streamed")
             if 0 < (container.size or 0) < 2 * furthest:
                 yield from decoder.rest()
                 return
@@ -161,6 +163,8 @@ def stream_pieces(url: str, ca_file: Path | None) -> Pieces:
     except av.FFmpegError as error:
         is_closed = isinstance(error, EOFError) or error.errno == errno.EIO
         cause = "the connection was closed" if is_closed else error.strerror or "it failed"
+        if is_closed and not furthest and url.startswith(("rtsps", "https")):
+            cause += ", or its certificate is not trusted (see --ca-file)"
     except HypeeError as error:
         cause = str(error)
     yield from decoder.rest()

@@ -1,6 +1,7 @@
 """Sound cards, through PortAudio."""
 
 import queue
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,8 @@ except OSError as error:
 # Sound servers and ALSA's plugins claim 32 channels or more, whatever is behind them.
 MOST_REAL_CHANNELS = 16
 BUFFER_SECONDS = 30
+
+_lock, _listeners = threading.Lock(), 0
 
 
 def _format_of(device: dict[str, Any]) -> tuple[int, int]:
@@ -45,7 +48,23 @@ def _find(name: str) -> dict[str, Any]:
 
 def microphone_pieces(name: str) -> Pieces:
     """`name` is a device's number or part of its name, or empty for the default one."""
-    device = _find(name)
+    global _listeners
+    with _lock:
+        if (
+            not _listeners
+        ):  # PortAudio sees a replugged device only as it starts, which ends all streams
+            sounddevice._terminate()
+            sounddevice._initialize()
+        device = _find(name)
+        _listeners += 1
+    try:
+        yield from _pieces(device)
+    finally:
+        with _lock:
+            _listeners -= 1
+
+
+def _pieces(device: dict[str, Any]) -> Pieces:
     rate, channels = _format_of(device)
     blocks = queue.Queue[tuple[Floats, float]](round(BUFFER_SECONDS / PIECE_SECONDS))
     downmix, lost = _core.Downmix(), 0.0

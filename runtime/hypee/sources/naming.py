@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,30 +34,31 @@ def is_live(text: str) -> bool:
     return text == "-" or (_is_place(_split(text)[1]) and not os.path.lexists(text))
 
 
+def _source(name: str, place: str, raw: "PcmFormat | None", ca_file: Path | None) -> Source:
+    if is_url(place):
+        url = parse_url(place, STREAM_SCHEMES)
+        with needing("media", "a stream"):
+            from hypee.sources.media import stream_pieces
+        return Source(name or url.hostname or "", lambda _: stream_pieces(url.geturl(), ca_file))
+    if place == "-":
+        from hypee.sources.pipe import pipe_pieces
+
+        return Source(name or "stdin", partial(pipe_pieces, raw), can_wait=True)
+    with needing("mic", "a microphone"):
+        from hypee.sources.microphone import microphone_pieces
+    device = place[len("mic:") :]
+    return Source(name or f"mic-{device}".removesuffix("-"), lambda _: microphone_pieces(device))
+
+
 def live_sources(
-    inputs: Iterable[str],
-    raw: "PcmFormat | None",
-    ca_file: Path | None,
-    on_stall: Callable[[str], None],
+    inputs: Iterable[str], raw: "PcmFormat | None", ca_file: Path | None
 ) -> list[Source]:
     sources: dict[str, Source] = {}
     for given, place in map(_split, inputs):
-        url = parse_url(place, STREAM_SCHEMES) if is_url(place) else None
-        name = usual = given or (url.hostname or "" if url else "stdin" if place == "-" else "mic")
-        if given in sources or (place == "-" and any(s.can_wait for s in sources.values())):
-            raise HypeeError(f"the source '{name}' is given twice")
-        while name in sources:
-            name = f"{usual}-{len(sources) + 1}" if name == usual else f"{name}-2"
-        if url:
-            with needing("media", "a stream"):
-                from hypee.sources.media import stream_pieces
-            sources[name] = Source(name, partial(stream_pieces, url.geturl(), ca_file))
-        elif place == "-":
-            from hypee.sources.pipe import pipe_pieces
-
-            sources[name] = Source(name, partial(pipe_pieces, raw, partial(on_stall, name)), True)
-        else:
-            with needing("mic", "a microphone"):
-                from hypee.sources.microphone import microphone_pieces
-            sources[name] = Source(name, partial(microphone_pieces, place[len("mic:") :]))
+        source = _source(given, place, raw, ca_file)
+        if given in sources or (source.can_wait and any(s.can_wait for s in sources.values())):
+            raise HypeeError(f"the source '{source.name}' is given twice")
+        names = chain([source.name], (f"{source.name}-{number}" for number in count(2)))
+        name = next(name for name in names if name not in sources)
+        sources[name] = source._replace(name=name)
     return list(sources.values())

@@ -33,6 +33,7 @@ class PcmFormat(NamedTuple):
     rate: int
     channels: int
     sample_format: str
+    is_big_endian: bool = False
 
 
 def exactly(read: Read, size: int) -> bytes:
@@ -48,18 +49,21 @@ def is_chunk(lead: bytes) -> bool:
     lead = lead.removeprefix(b"\0")
     is_tag = lead[:4].isascii() and lead[:4].replace(b" ", b"_").decode().isidentifier()
     is_small = min(int.from_bytes(lead[4:8], order) for order in ("little", "big")) < LARGEST_CHUNK
-    return lead.startswith((b"TAG", b"ID3", b"APETAG")) or (is_tag and is_small)
+    return lead.startswith((b"TAG", b"ID3", b"APETAG", b"LYRICS")) or (is_tag and is_small)
 
 
 class PcmDecoder:
     def __init__(self, form: PcmFormat) -> None:
         _, self._width, self._type = SAMPLE_FORMATS[form.sample_format]
+        self._is_big_endian = form.is_big_endian
         self._channels, self._downmix, self._rest = form.channels, _core.Downmix(), b""
 
     def decode(self, data: bytes) -> Floats:
         data = self._rest + data
         whole = len(data) - len(data) % (self._width * self._channels)
         raw, self._rest = np.frombuffer(data, np.uint8, whole), data[whole:]
+        if self._is_big_endian:
+            raw = raw.reshape(-1, self._width)[:, ::-1].copy()
         if self._width == 3:
             raw = np.pad(raw.reshape(-1, 3), ((0, 0), (1, 0)))
         return self._downmix.mix(raw.view(self._type).reshape(-1, self._channels))
@@ -70,9 +74,9 @@ class PcmDecoder:
             yield self.decode(data)
 
 
-def read_wav_header(read: Read, lead: bytes) -> tuple[PcmFormat, int]:
-    """The format and the stated size of the samples that follow. `lead` is what was read so far."""
-    header = lead + exactly(read, 12 - len(lead))
+def read_wav_header(read: Read) -> tuple[PcmFormat, int]:
+    """The format and the stated size of the samples that follow."""
+    header = exactly(read, 12)
     if header[:4] not in (b"RIFF", b"RF64") or header[8:] != b"WAVE":
         raise HypeeError("not WAV; for raw samples, give --rate, --channels and --sample-format")
     description = b""

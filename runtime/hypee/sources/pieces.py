@@ -28,5 +28,6 @@ class RefusalError(InterruptionError):
 
 class Source(NamedTuple):
     name: str
-    connect: Callable[[], Pieces]  # they end only if the source has no more to give
-    can_wait: bool = False  # whether holding it up loses no audio
+    # The pieces end only if there is no more to give. It takes what to call if it has to wait.
+    connect: Callable[[Callable[[], None]], Pieces]
+    can_wait: bool = False  # whether a pause, on either side, loses no audio

@@ -6,14 +6,7 @@ import time
 from collections.abc import Callable
 
 from hypee.errors import HypeeError
-from hypee.sources.pcm import (
-    LARGEST_CHUNK,
-    PcmDecoder,
-    PcmFormat,
-    exactly,
-    is_chunk,
-    read_wav_header,
-)
+from hypee.sources.pcm import READ_SIZE, PcmDecoder, PcmFormat, is_chunk, read_wav_header
 from hypee.sources.pieces import PIECE_SECONDS, STALL_SECONDS, Piece, Pieces
 
 STDIN = 0
@@ -21,39 +14,53 @@ SMALL_READ = 4096  # bytes
 
 
 class _Stdin:
-    """A pipe cannot say whether audio was lost while it stood still, so its times only count."""
-
     def __init__(self, on_stall: Callable[[], None]) -> None:
-        self._on_stall, self._is_trickling = on_stall, False
+        self._on_stall, self._is_trickling, self._ahead = on_stall, False, b""
+
+    def peek(self, size: int) -> bytes:
+        while len(self._ahead) < size and (more := self._receive()):
+            self._ahead += more
+        return self._ahead[:size]
 
     def read(self, size: int) -> bytes:
+        self.peek(1)
+        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        return data
+
+    def read_to_header(self, size: int) -> bytes:
+        """A recorder that is restarted begins anew wherever the last one stopped."""
+        self.peek(1)
+        form = self._ahead.find(b"WAVEfmt ", 8)
+        is_header = form > 0 and self._ahead.startswith(b"RIFF", form - 8)
+        return self.read(min(size, form - 8) if is_header else size)
+
+    def _receive(self) -> bytes:
         if self._is_trickling:  # waking for every few milliseconds would cost more than detecting
             time.sleep(PIECE_SECONDS / 5)
         if not select.select([STDIN], [], [], STALL_SECONDS)[0]:
             self._on_stall()
             select.select([STDIN], [], [])
-        data = os.read(STDIN, size)
-        self._is_trickling = len(data) < SMALL_READ < size
+        data = os.read(STDIN, READ_SIZE)
+        self._is_trickling = len(data) < SMALL_READ
         return data
 
 
 def _wav_pieces(stdin: _Stdin) -> Pieces:
     """Recorders state any length in the header, so only metadata or a new header ends the audio."""
-    lead = exactly(stdin.read, 9)
-    while lead:
-        form, size = read_wav_header(stdin.read, lead)
+    while stdin.peek(1):
+        form, size = read_wav_header(stdin.read)
         decoder = PcmDecoder(form)
-        yield from (Piece(block, form.rate) for block in decoder.blocks(stdin.read, size))
-        lead = exactly(stdin.read, 9)
-        if not lead.removeprefix(b"\0").startswith(b"RIFF") and not is_chunk(lead):
-            yield Piece(decoder.decode(lead), form.rate)
-            yield from (Piece(block, form.rate) for block in decoder.blocks(stdin.read))
-            return
-        lead = lead.removeprefix(b"\0")
-        while lead and not lead.startswith(b"RIFF"):
-            size = min(int.from_bytes(lead[4:8], "little"), LARGEST_CHUNK)
-            exactly(stdin.read, size + 8 - len(lead))
-            lead = exactly(stdin.read, 9).removeprefix(b"\0")
+        yield from (Piece(block, form.rate) for block in decoder.blocks(stdin.read_to_header, size))
+        is_metadata = is_chunk(stdin.peek(16)[:9])
+        for block in decoder.blocks(stdin.read_to_header):
+            if not is_metadata:
+                yield Piece(block, form.rate)
+
+
+def _raw_pieces(stdin: _Stdin, form: PcmFormat) -> Pieces:
+    if (lead := stdin.peek(12)).startswith(b"RIFF") and lead.endswith(b"WAVE"):
+        raise HypeeError("it is WAV, which states its own format; leave out --rate")
+    yield from (Piece(block, form.rate) for block in PcmDecoder(form).blocks(stdin.read))
 
 
 def pipe_pieces(form: PcmFormat | None, on_stall: Callable[[], None]) -> Pieces:
@@ -66,11 +73,3 @@ def pipe_pieces(form: PcmFormat | None, on_stall: Callable[[], None]) -> Pieces:
         yield piece
     if is_empty:
         raise HypeeError("it holds no audio")
-
-
-def _raw_pieces(stdin: _Stdin, form: PcmFormat) -> Pieces:
-    decoder, lead = PcmDecoder(form), exactly(stdin.read, 12)
-    if lead.startswith(b"RIFF") and lead.endswith(b"WAVE"):
-        raise HypeeError("it is WAV, which states its own format; leave out --rate")
-    yield Piece(decoder.decode(lead), form.rate)
-    yield from (Piece(block, form.rate) for block in decoder.blocks(stdin.read))

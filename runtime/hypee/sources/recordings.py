@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from hypee.datasets.audio_files import audio_under
+from hypee.datasets.audio_files import files_under, is_audio
 from hypee.errors import HypeeError
+from hypee.sinks.names import CLIPS_SUFFIX
 
 
 class Recording(NamedTuple):
@@ -13,14 +14,20 @@ class Recording(NamedTuple):
     place: Path  # below the folder that holds all inputs, so that outputs can mirror them
 
 
-def find_recordings(inputs: list[str], outputs: list[Path]) -> list[Recording]:
-    """Each once, and none from inside `outputs`: clips saved there are no new recordings."""
+def _under(folder: Path) -> list[Path]:
+    """With any subfolder that cannot be read, which is then reported like a bad file."""
+    closed = list[Path]()
+    files = files_under(folder, lambda error: closed.append(Path(error.filename)))
+    return sorted([*filter(is_audio, files), *closed])
+
+
+def find_recordings(inputs: list[str], saves_clips: bool) -> list[Recording]:
+    """Each once. A run that saves clips takes none for a recording."""
     found: dict[Path, Path] = {}
     for path in map(Path, inputs):
         files, whole = [path], Path(os.path.abspath(path))  # noqa: PTH100 - links keep their names
         if path.is_dir():
-            inside = [out for out in map(Path.resolve, outputs) if path.resolve() in out.parents]
-            files = [f for f in audio_under(path) if not set(inside) & set(f.resolve().parents)]
+            files = [f for f in _under(path) if not saves_clips or f.parent.suffix != CLIPS_SUFFIX]
             if not files:
                 raise HypeeError(f"{path}: the folder holds no audio files")
         for file in files:

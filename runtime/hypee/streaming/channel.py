@@ -62,7 +62,7 @@ class Channel:
         monitor: "Monitor | None" = None,
     ) -> None:
         self.name, self._place, self._model, self._setup = name, place, model, setup
-        self._meter = meter = monitor.meter(name) if monitor else None
+        self._meter = meter = monitor.meter(Path(name).name) if monitor else None
         self._on_hop = all_of([*listeners, *([meter.on_hop] if meter else [])])
         self._detector: Detector | None = None
         self._cutter: Cutter | None = None

@@ -32,7 +32,7 @@ def _options(key: str, value: object, folder: Path) -> Iterator[str]:
     elif isinstance(value, list):
         if key not in ("labels", "exclude", "mic"):
             raise ValueError(f"{key} takes one value")
-        yield from (f"--{key}={item}" for item in value)
+        yield from (f"--{key}={item}" for item in value or [""] * (key == "labels"))
     elif isinstance(value, bool):
         yield from ["--no-gate"] * (not value) if key == "gate" else [f"--{key}"] * value
     elif key in PATHS and not (key == "model" and value in ("default", "fast")):
@@ -45,7 +45,7 @@ def _options(key: str, value: object, folder: Path) -> Iterator[str]:
 def config_arguments(path: Path, known: set[str]) -> list[str]:
     """`known` is the long options, without their dashes. Paths are relative to the file."""
     arguments, sources = list[str](), list[str]()
-    with blaming(path, ValueError):
+    with blaming(path, ValueError, RuntimeError):
         for name, value in tomllib.loads(re.sub("\r\n?", "\n", read_text(path))).items():
             key = name.casefold().replace("_", "-")
             key = BY_LABEL.get(key, key)

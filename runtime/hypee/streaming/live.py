@@ -1,6 +1,8 @@
 """Listening to live sources. Threads read and write; all detection is on the calling thread."""
 
 import queue
+import time
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 Task = Callable[[], None]
 
 CLOSING_SECONDS = 0.5
+MOST_NOTICES, NOTICE_SECONDS = 5, 600  # of one kind, for one source
 
 
 class Station:
@@ -32,6 +35,7 @@ class Station:
         self._readers = {s.name: Reader(s, self._post, len(sources) == 1) for s in sources}
         self._running = set(self._readers)
         self._troubles: dict[str, str] = {}  # of the sources that are lost
+        self._told: dict[tuple[str, str], deque[float]] = {}
         self.has_failed = False
 
     def _post(self, name: str, news: News) -> None:
@@ -70,7 +74,7 @@ class Station:
         self._set_available(name, False)
         if isinstance(news, Lost):
             if self._troubles.get(name) != news.cause:
-                notify(f"{name}: {news.cause}; trying again")
+                self._tell(name, news.cause, "; waiting for it")
             self._troubles[name] = news.cause
         else:
             self._end(name, news)
@@ -79,9 +83,10 @@ class Station:
         name, piece, is_new = channel.name, heard.piece, not channel.rate
         if was_lost := self._troubles.pop(name, None) is not None:
             piece = piece._replace(lost_seconds=max(0.0, heard.clock - channel.seconds))
-            notify(f"{name}: connected" + f" after {piece.lost_seconds:.1f} s" * (not is_new))
+            gap = f" after {piece.lost_seconds:.1f} s" * bool(piece.lost_seconds)
+            self._tell(name, "connected", gap)
         elif piece.lost_seconds:
-            notify(f"{name}: {piece.lost_seconds:.1f} s of audio were lost")
+            self._tell(name, "audio was lost", f": {piece.lost_seconds:.1f} s")
         if not is_new and piece.rate != channel.rate:
             notify(f"{name}: its rate changed from {channel.rate} to {piece.rate} Hz")
         if is_new or was_lost:
@@ -95,6 +100,16 @@ class Station:
             notify(str(ended.error))
         elif ended.error:
             raise ended.error
+
+    def _tell(self, name: str, what: str, detail: str) -> None:
+        """A source that comes and goes all the time must not flood the log."""
+        now, told = (
+            time.monotonic(),
+            self._told.setdefault((name, what), deque(maxlen=MOST_NOTICES)),
+        )
+        if len(told) < MOST_NOTICES or now - told[0] > NOTICE_SECONDS:
+            told.append(now)
+            notify(f"{name}: {what}{detail}")
 
     def _set_available(self, name: str, is_available: bool) -> None:
         if self._mqtt:

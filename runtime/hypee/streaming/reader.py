@@ -8,16 +8,17 @@ from contextlib import closing
 from typing import NamedTuple
 
 from hypee.errors import HypeeError
-from hypee.sources.pieces import InterruptionError, Piece, RefusalError, Source
+from hypee.sources.pieces import STALL_SECONDS, InterruptionError, Piece, RefusalError, Source
 
-FIRST_WAIT, LONGEST_WAIT = 0.1, 30.0  # seconds; it doubles while no audio comes
+# In seconds. The wait doubles until a connection is steady, but stays short while some audio comes.
+FIRST_WAIT, LONGEST_FLAPPING_WAIT, LONGEST_WAIT, STEADY_SECONDS = 0.1, 1.0, 30.0, 3.0
 MOST_WAITING_PIECES = 16
 
 
 class Heard(NamedTuple):
     piece: Piece
     wall_time: float
-    clock: float  # seconds since the source's first sample, at this piece's first
+    clock: float  # seconds since the source's first sample, at this piece's first; 0 if unknown
 
 
 class Lost(NamedTuple):
@@ -55,6 +56,9 @@ class Reader(threading.Thread):
         else:
             self._post(self.name, Ended())
 
+    def _on_stall(self) -> None:
+        self._post(self.name, Lost(f"no audio for {STALL_SECONDS:g} s"))
+
     def _read_on(self) -> None:
         wait = FIRST_WAIT
         while True:
@@ -66,20 +70,22 @@ class Reader(threading.Thread):
                     raise
                 self._post(self.name, Lost(str(error)))
             gc.collect()  # PyAV's objects form cycles, around buffers that Python does not count
-            wait = FIRST_WAIT if self._heard else min(2 * wait, LONGEST_WAIT)
+            longest = LONGEST_FLAPPING_WAIT if self._heard else LONGEST_WAIT
+            wait = FIRST_WAIT if self._heard >= STEADY_SECONDS else min(2 * wait, longest)
             # A server that sent audio ahead of time has nothing new until that time has passed.
             ahead = self._heard - (time.monotonic() - began)
             if self._stopping.wait(min(max(wait, ahead), LONGEST_WAIT)):
                 return
 
     def _read_once(self) -> None:
-        with closing(self._source.connect()) as pieces:
+        with closing(self._source.connect(self._on_stall)) as pieces:
             for piece in pieces:
                 seconds = len(piece.samples) / piece.rate
                 began, wall_time = time.monotonic() - seconds, time.time()
                 self._origin = began if self._origin is None else self._origin
                 self._heard += seconds
                 self.room.acquire()
-                self._post(self.name, Heard(piece, wall_time, began - self._origin))
+                clock = 0.0 if self._source.can_wait else began - self._origin
+                self._post(self.name, Heard(piece, wall_time, clock))
                 if self._stopping.is_set():
                     return

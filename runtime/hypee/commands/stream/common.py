@@ -84,7 +84,7 @@ def sum_up(
     options: Options, stats: Stats, cpu_seconds: float, *, is_empty: bool, unsaved_clips: int = 0
 ) -> None:
     if unsaved_clips:
-        notify(f"{options.clips}: it is full, so {unsaved_clips} clips were not saved")
+        notify(f"{options.clips}: {unsaved_clips} clips were not saved: no room, or no permission")
     if is_empty and options.format == "table" and stats.audio_seconds:
         what = "labels" if options.tag else "events"
         print(f"no {what} in {stats.audio_seconds:.1f} s of audio", file=sys.stderr)

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hypee.addresses import without_secrets
 from hypee.commands.stream.common import broker, format_of, monitored, setup_of, sum_up
 from hypee.commands.stream.options import CHOICES, Options, choices_of, refuse, with_config
 from hypee.errors import HypeeError
@@ -20,8 +19,8 @@ from hypee.sinks.outlet import Outlet
 from hypee.sinks.reports import Report
 from hypee.sinks.text import TextSink
 from hypee.sources.naming import live_sources
-from hypee.sources.pcm import PcmFormat
-from hypee.sources.pieces import STALL_SECONDS, Source
+from hypee.sources.pcm import SAMPLE_FORMATS, PcmFormat
+from hypee.sources.pieces import Source
 from hypee.streaming.channel import Channel, summed
 from hypee.streaming.live import Station
 from hypee.streaming.stopping import stoppable
@@ -37,14 +36,13 @@ def _sources(options: Options) -> list[Source]:
     raw = None
     if options.rate:
         sample_format = options.sample_format or "s16"
+        if sample_format not in SAMPLE_FORMATS:
+            raise HypeeError(f"--sample-format must be one of {', '.join(SAMPLE_FORMATS)}")
         raw = PcmFormat(check_rate(options.rate), options.channels or 1, sample_format)
     else:
         refuse(options, "channels sample_format", "needs --rate")
 
-    def on_stall(name: str) -> None:
-        notify(f"{name}: no audio for {STALL_SECONDS:g} s; waiting")
-
-    sources = live_sources(options.inputs, raw, options.ca_file, on_stall)
+    sources = live_sources(options.inputs, raw, options.ca_file)
     if not any(source.can_wait for source in sources):
         refuse(options, "rate", "is for raw samples on stdin")
     return sources
@@ -57,7 +55,7 @@ def _reread(
         options = with_config(typed)
         choices = choices_of(options, model, USUAL_MAX_DURATION)
     except HypeeError as error:
-        return notify(f"{without_secrets(str(error))}; the old settings stay")
+        return notify(f"{error}; the old settings stay")
     for channel in channels:
         channel.listen(choices)
     if mqtt:
@@ -82,9 +80,8 @@ def stream_live(options: Options, model: Model, typed: Options) -> bool:
     def write(reports: list[Report]) -> None:
         if lines.is_broken:
             raise BrokenPipeError
-        for report in reports:
-            if options.starts or not report.is_start:
-                lines.put(report)
+        for report in filter(form.shows, reports):
+            lines.put(report)
         if mqtt:
             mqtt.write(reports)
 
@@ -100,7 +97,7 @@ def stream_live(options: Options, model: Model, typed: Options) -> bool:
         if typed.config:
             reread = partial(_reread, typed, options, model, channels, mqtt)
             signal.signal(signal.SIGHUP, lambda *_: station.between_pieces(reread))
-        with stoppable(station.stop):
+        with stoppable(station.stop, lines.stop_waiting):
             station.run()
             sinks.close()
             write([])

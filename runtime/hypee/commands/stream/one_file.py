@@ -65,7 +65,7 @@ def stream_one_file(options: Options, model: Model) -> bool:
             if mqtt:
                 mqtt.write(reports)
             for report in reports:
-                if not options.tag and (options.starts or not report.is_start):
+                if not options.tag and form.shows(report):
                     text.write(report)
                 if plot and not report.is_start:
                     events.append(report.event)

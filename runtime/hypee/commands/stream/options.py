@@ -16,7 +16,6 @@ from hypee.sinks.formats import FORMATS
 Options = argparse.Namespace
 
 DESCRIPTION = "Print the sound events in recordings or live audio, each as it ends."
-SAMPLE_FORMATS = ("u8", "s16", "s24", "s32", "f32", "f64")
 DEFAULTS = {"format": "table", "top": 5, "clips_size": 10**9, "sensitivity": 0.5}
 # What SIGHUP can change.
 CHOICES = (
@@ -65,7 +64,9 @@ def add_options(parser: Parser) -> Parser:
     add("--list-devices", action="store_true", help="print the microphones")
     add("--rate", type=count, metavar="HZ", help="stdin is raw samples, at this rate")
     add("--channels", type=count, metavar="N", help="of raw samples (default: 1)")
-    add("--sample-format", type=str.lower, choices=SAMPLE_FORMATS, help="(default: s16)")
+    add(
+        "--sample-format", type=str.lower, metavar="F", help="u8, s16 (default), s24, s32, f32, f64"
+    )
     add("--jobs", type=count, metavar="N", help="files at a time (default: the cores, up to 8)")
     add("--resume", action="store_true", help="skip the files that a run with this --out finished")
 
