@@ -32,6 +32,7 @@ HOUSEHOLD = {
     "typing": "keyboard_typing",
     **{label: label for label in ("car_horn", "church_bells", "doorbell", "gunshot", "rain")},
     **{label: label for label in ("siren", "smoke_alarm", "snoring", "train")},
+    **dict.fromkeys(("appliances", "door_close", "door_open", "microwave"), ""),
 }
 SESA = {"gunshot": "gunshot", "siren_or_alarm": "siren"}
 
@@ -89,7 +90,11 @@ def _over_speech_or_music(stage: Stage) -> Take:
 def _left_out(stage: Stage) -> Take:
     """`household` is all test audio, so calibration makes do with SESA."""
     is_test = stage.split == "test"
-    clips = stage.clips("household") if is_test else stage.clips("sesa", "train")
+    clips = (
+        stage.clips("household", unless_in="urbansound8k")
+        if is_test
+        else stage.clips("sesa", "train")
+    )
     names = HOUSEHOLD if is_test else SESA
     known = (Sound(names[label], samples) for label, samples in clips if label in names)
     # Longer gaps, or one report would span several clips of a label and find them all.

@@ -37,10 +37,18 @@ class Stage:
         self._tools, self._data = import_module("streams"), yardstick.reference / "data"
         self.split, self.rng = yardstick.split, np.random.default_rng(seed)
 
-    def clips(self, folder: str, split: str | None = None) -> list[Sound]:
+    def _rows(self, folder: str) -> list[dict[str, str]]:
         with (self._data / folder / "index.csv").open(newline="") as file:
-            rows = [row for row in csv.DictReader(file) if row["split"] == (split or self.split)]
-        return [Sound(r["label"], read_mono(self._data / folder / r["file"], RATE)) for r in rows]
+            return list(csv.DictReader(file))
+
+    def clips(self, folder: str, split: str | None = None, unless_in: str = "") -> list[Sound]:
+        """`unless_in` is a folder whose recordings are left out."""
+        known = {row["group"] for row in self._rows(unless_in)} if unless_in else set()
+        return [
+            Sound(row["label"], read_mono(self._data / folder / row["file"], RATE))
+            for row in self._rows(folder)
+            if row["split"] == (split or self.split) and row["group"] not in known
+        ]
 
     def at_usual_levels(self, sounds: Iterable[Sound]) -> list[Sound]:
         """Trimmed and shuffled, with the loudest 50 ms at -32 to -15 dBFS."""

@@ -192,6 +192,10 @@ Model read_model(const TensorFile& file) {
   }
   model.default_trigger = parse_trigger(text_field(calibration, "default_trigger"));
   model.decoder = read_decoder(calibration.at("decoder"), model.labels.size());
+  model.room_margin = calibration.value("room_margin", 0.0f);
+  require(model.room_margin == 0 ||
+              (model.room_margin > 0 && model.has_background && model.tiling.steps == 1),
+          "room_margin must be 0, or above it for a model with a background and one step");
   return model;
 }
 

@@ -34,6 +34,7 @@ Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner
   }
   stages_done_.resize(slots_);
   is_steady_.resize(slots_);
+  is_ordinary_.resize(slots_);
   batch_input_.resize(slots_ * largest_input);
   batch_activations_.resize(slots_ * largest_input);
   batch_features_.resize(slots_ * steps * widest);
@@ -65,7 +66,7 @@ float* Cascade::queue_tile() {
   hops_ = tiles_;
   answered_ = std::min(answered_, hops_ - 1);
   stages_done_[slot] = 0;
-  is_steady_[slot] = false;
+  is_steady_[slot] = is_ordinary_[slot] = false;
   ++counts_.tiles;
   return input_of(0, slot);
 }
@@ -101,6 +102,7 @@ const std::vector<Answer>& Cascade::answer_queued() {
       for (computed = hop + 1; computed < queued && !is_steady(computed);) ++computed;
       compute(hop, computed);
     }
+    name_the_room(hop, previous);
     const Verdict& verdict = answers_[hop * steps].verdict;
     if (verdict.top_class != previous->verdict.top_class) settled = 0;
     settled = decoder_.is_clear(verdict.scores) ? settled + 1 : 0;
@@ -111,6 +113,17 @@ const std::vector<Answer>& Cascade::answer_queued() {
   counts_.repeats += repeats;
   for (const Answer& answer : answers_) ++counts_.answers[answer.exit];
   return answers_;
+}
+
+// A label that already leads may go on: a sound that lasts becomes usual, but has not ended.
+void Cascade::name_the_room(std::size_t queued, const Answer* previous) {
+  if (!is_ordinary_[(context_of(queued).end - 1) % slots_]) return;
+  Verdict& verdict = answers_[queued].verdict;
+  const std::size_t background = model_.labels.size();
+  if (verdict.top_class == background || verdict.top_class == previous->verdict.top_class) return;
+  float* scores = &scores_[queued * verdict.classes];
+  std::fill_n(scores, background, 0.0f);
+  scores[verdict.top_class = background] = 1;
 }
 
 void Cascade::compute(std::size_t begin, std::size_t end) {

@@ -63,6 +63,8 @@ class Cascade {
   float* queue_tile();
   // Says that the hop just queued sounds as the one before it.
   void mark_steady() { is_steady_[(tiles_ - 1) % slots_] = true; }
+  // Says that it holds nothing but the room, so that no new label may top it.
+  void mark_ordinary() { is_ordinary_[(tiles_ - 1) % slots_] = true; }
   // Queues a hop past the last tile, if its context still holds one. At the end of a stream this
   // lets the last tiles be heard as often as the others.
   bool queue_drain();
@@ -85,6 +87,7 @@ class Cascade {
 
   TileRange context_of(std::size_t queued) const;
   bool is_steady(std::size_t queued) const;
+  void name_the_room(std::size_t queued, const Answer* previous);
   void compute(std::size_t begin, std::size_t end);
   Answer copy_to_row(Answer answer, std::size_t row);
   void catch_up(std::size_t stage);
@@ -105,7 +108,7 @@ class Cascade {
   // The tile cache: rings in which tile t has slot t % slots_.
   std::vector<std::vector<float>> inputs_, features_;  // by stage
   std::vector<std::size_t> stages_done_;
-  std::vector<bool> is_steady_;
+  std::vector<bool> is_steady_, is_ordinary_;
 
   std::vector<float> batch_input_, batch_activations_, batch_features_, head_scratch_;
   std::vector<float> scores_, embeddings_;  // a row for each answer, and one for `previous_`

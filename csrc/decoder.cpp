@@ -103,6 +103,8 @@ void Decoder::follow(std::size_t label, float score, std::size_t exit, EventSink
     piece.last_tile = piece.first_tile + most - 1;
     sink.on_event(piece);
     stretch.first_hop += most;
+    stretch.best_score = score;
+    stretch.best_exit = exit;
   }
 }
 

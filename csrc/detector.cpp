@@ -19,9 +19,13 @@ Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runn
     : model_(model),
       stopwatch_(stopwatch),
       tiler_(model.front_end, model.tiling, kernels),
+      levels_(model),
       decoder_(model.decoder, model.tiling.context),
       cascade_(model, kernels, runner, decoder_, policy, batch_size, stopwatch) {
-  if (policy.uses_gate && !policy.forced_exit && model.tiling.context > 1) gate_.emplace(model);
+  if (policy.uses_gate && !policy.forced_exit && model.tiling.context > 1) {
+    gate_.emplace(model.tiling.context, levels_.peaks.size());
+  }
+  if (model.room_margin > 0) room_.emplace(model, levels_.peaks.size());
 }
 
 void Detector::listen(const Listening& listening) {
@@ -57,6 +61,7 @@ void Detector::flush(Listener& listener) {
 void Detector::reset() {
   tiler_.reset();
   if (gate_) gate_->reset();
+  if (room_) room_->reset();
   cascade_.reset();
   decoder_.reset();
   samples_heard_ = steps_answered_ = 0;
@@ -66,7 +71,9 @@ void Detector::queue_tile() {
   float* tile = cascade_.queue_tile();
   tiler_.emit(tile);
   lap(stopwatch_, Part::kFrontEnd);
-  if (gate_ && gate_->is_steady(tile)) cascade_.mark_steady();
+  if (gate_ || room_) levels_.measure(tile);
+  if (gate_ && gate_->is_steady(levels_)) cascade_.mark_steady();
+  if (room_ && room_->is_ordinary(levels_)) cascade_.mark_ordinary();
   lap(stopwatch_, Part::kGate);
 }
 

@@ -9,6 +9,7 @@
 #include "decoder.h"
 #include "gate.h"
 #include "model.h"
+#include "room.h"
 #include "tiler.h"
 
 namespace hypee {
@@ -60,7 +61,9 @@ class Detector {
   const Model& model_;
   Stopwatch* stopwatch_;
   Tiler tiler_;
+  BandLevels levels_;
   std::optional<Gate> gate_;
+  std::optional<Room> room_;
   Decoder decoder_;
   Cascade cascade_;
   std::uint64_t samples_heard_ = 0, steps_answered_ = 0;

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace hypee {
 namespace {
-
-constexpr std::size_t kMostGroups = 16;  // of neighbouring bands
-constexpr double kNepersPerDecibel = 0.23025850929940458;
 
 // What counts as a change, in decibels. Steady noise stays just within these.
 constexpr float kOneGroupsMean = 5, kAverageGroupsMean = 2.5f;
@@ -17,41 +13,23 @@ constexpr float kPeakFall = 9;  // ticking that stops hardly moves a mean
 
 }  // namespace
 
-Gate::Gate(const Model& model)
-    : bands_(model.front_end.bands),
-      frames_(model.tiling.frames),
-      context_(model.tiling.context),
-      groups_(std::min(bands_, kMostGroups)),
-      decibel_(static_cast<float>(kNepersPerDecibel * std::fabs(model.front_end.scale))),
+Gate::Gate(std::size_t context, std::size_t groups)
+    : context_(context),
+      groups_(groups),
       means_(context_ * groups_),
       peaks_(context_ * groups_),
       anchor_means_(groups_),
-      anchor_peaks_(groups_),
-      group_levels_(frames_) {}
+      anchor_peaks_(groups_) {}
 
-bool Gate::is_steady(const float* tile) {
+bool Gate::is_steady(const BandLevels& levels) {
   const std::size_t row = tiles_++ % context_ * groups_;
-  summarise(tile, &means_[row], &peaks_[row]);
+  std::copy_n(levels.means.data(), groups_, &means_[row]);
+  std::copy_n(levels.peaks.data(), groups_, &peaks_[row]);
   calm_hops_ = tiles_ > context_ && matches_anchor() ? calm_hops_ + 1 : 0;
   // A change must be heard in full, and leave the context, before an answer may stand for more.
   if (calm_hops_ > context_) return true;
   move_anchor();
   return false;
-}
-
-void Gate::summarise(const float* tile, float* means, float* peaks) {
-  const auto larger = [](float a, float b) { return std::max(a, b); };
-  float* levels = group_levels_.data();
-  for (std::size_t group = 0; group < groups_; ++group) {
-    const std::size_t first = group * bands_ / groups_, end = (group + 1) * bands_ / groups_;
-    std::copy_n(tile + first * frames_, frames_, levels);
-    // The loudest band speaks for its group. A mean would drown a pure tone.
-    for (std::size_t band = first + 1; band < end; ++band) {
-      std::transform(levels, levels + frames_, tile + band * frames_, levels, larger);
-    }
-    means[group] = std::reduce(levels, levels + frames_) / static_cast<float>(frames_);
-    peaks[group] = std::reduce(levels, levels + frames_, levels[0], larger);
-  }
 }
 
 float Gate::context_peak(std::size_t group) const {
@@ -66,14 +44,14 @@ bool Gate::matches_anchor() const {
     float total = 0;
     for (std::size_t group = 0; group < groups_; ++group) {
       const float change = std::fabs(means_[tile * groups_ + group] - anchor_means_[group]);
-      if (change > kOneGroupsMean * decibel_) return false;
+      if (change > kOneGroupsMean) return false;
       total += change;
     }
-    if (total > kAverageGroupsMean * decibel_ * static_cast<float>(groups_)) return false;
+    if (total > kAverageGroupsMean * static_cast<float>(groups_)) return false;
   }
   for (std::size_t group = 0; group < groups_; ++group) {
     const float rise = context_peak(group) - anchor_peaks_[group];
-    if (rise > kPeakRise * decibel_ || -rise > kPeakFall * decibel_) return false;
+    if (rise > kPeakRise || -rise > kPeakFall) return false;
   }
   return true;
 }

@@ -9,28 +9,26 @@
 #include <cstdint>
 #include <vector>
 
-#include "model.h"
+#include "band_levels.h"
 
 namespace hypee {
 
 class Gate {
  public:
-  explicit Gate(const Model& model);
+  Gate(std::size_t context, std::size_t groups);
 
-  // Takes the next tile, [bands, frames], and judges the context that ends with it.
-  bool is_steady(const float* tile);
+  // Takes the next tile and judges the context that ends with it.
+  bool is_steady(const BandLevels& levels);
   void reset() { tiles_ = 0; }
 
  private:
-  void summarise(const float* tile, float* means, float* peaks);
   bool matches_anchor() const;
   void move_anchor();
   float context_peak(std::size_t group) const;
 
-  std::size_t bands_, frames_, context_, groups_;
-  float decibel_;                     // in the front end's units
+  std::size_t context_, groups_;
   std::vector<float> means_, peaks_;  // [context, groups], rings
-  std::vector<float> anchor_means_, anchor_peaks_, group_levels_;
+  std::vector<float> anchor_means_, anchor_peaks_;
   std::uint64_t tiles_ = 0, calm_hops_ = 0;
 };
 

@@ -38,6 +38,7 @@ struct Model {
   std::vector<Exit> exits;
   Trigger default_trigger;
   DecoderConfig decoder;
+  float room_margin;  // by how many decibels a faint sound must stand out; 0 if it need not
 
   std::size_t classes() const { return labels.size() + has_background; }
   // In samples: from one answer to the next, and the length of the newest audio that one covers.

@@ -54,6 +54,10 @@ double normalized_entropy(const float* scores, std::size_t classes, Activation a
     total += scores[k];
     if (scores[k] > 0) weighted_logs += scores[k] * std::log(static_cast<double>(scores[k]));
   }
+  if (activation == Activation::kPolyphonic && total < 1) {  // the rest is the unknown sound's
+    weighted_logs += (1 - total) * std::log(1 - total);
+    total = 1;
+  }
   if (!(total > 0)) return 1;
   return (std::log(total) - weighted_logs / total) / std::log(static_cast<double>(classes));
 }

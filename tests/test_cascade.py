@@ -60,8 +60,8 @@ def test_macs_saved_comes_from_the_counts(bundle):
     detector, runner, hops = run_counted(bundle, TILES, trigger="radius")
     manifest = json.loads(_core.Model(bundle).manifest)
     stage_macs = np.array([entry["macs"] for entry in manifest["exits"]])
-    heads, classes = [entry["head"] for entry in manifest["exits"]], len(manifest["labels"]) + 1
-    head_macs = [head["dimension"] * (2 * head["feature_width"] + classes) for head in heads]
+    heads, logits = [entry["head"] for entry in manifest["exits"]], len(manifest["labels"]) + 2
+    head_macs = [head["dimension"] * (2 * head["feature_width"] + logits) for head in heads]
     tiles = [len(seen) for seen in runner.seen]
     spent = stage_macs @ tiles + sum(sum(head_macs[:exit]) for exit, *_ in hops)
     baseline = stage_macs.sum() * TILES + head_macs[-1] * len(hops)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import hypee
 from hypee.export.bundle import build_bundle
+from hypee.export.scores import scores_of
 from hypee.hops import trace
 from hypee.model import DEFAULT_MODEL
 from hypee.training.loading import load_network
@@ -31,7 +32,7 @@ def test_scores_agree_with_pytorch(model, network, mic):
     spectrogram = torch.from_numpy(model.core.front_end.log_mel([samples]))
     with torch.no_grad():
         outputs = network(torch.stack(spectrogram.split(FRAMES, dim=2))[None])
-    scores = np.array([output.logits[0].softmax(-1) for output in outputs])
+    scores = np.array([scores_of(output.logits[0], "polyphonic") for output in outputs])
     for exit in (None, 1, 2, 3):
         hops = trace(model, samples, exit)
         assert_allclose(hops.scores, scores[hops.exits - 1, range(len(hops.exits))], atol=1e-4)

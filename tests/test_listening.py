@@ -133,11 +133,9 @@ def test_sighup_rereads_the_file_and_loses_no_audio(tmp_path, mic, mic_events):
 
 
 def test_a_clear_sound_that_fits_no_label_is_unknown_if_asked_for(model, mic):
-    rng, track = np.random.default_rng(0), np.r_[mic, np.tile(mic[:12_000], 14)]
-    for start in (20, 20.3, 20.7):  # something is put down
-        time = np.arange(RATE // 2) / RATE
-        modes = np.sin(2 * np.pi * np.outer(rng.uniform(900, 6000, 4), time)).sum(0)
-        track[round(start * RATE) :][: len(time)] += 0.05 * modes * np.exp(-25 * time)
+    track, time = np.r_[mic, np.tile(mic[:12_000], 14)], np.arange(RATE // 8) / RATE
+    for start in (20, 20.8):  # an appliance's keys
+        track[round(start * RATE) :][: len(time)] += 0.1 * np.sin(2 * np.pi * 1400 * time)
     assert [event.label for event in hypee.detect(track, RATE, model=model)] == LABELS
     *named, unknown = hypee.detect(track, RATE, model=model, unknown=True)
     assert [event.label for event in (*named, unknown)] == [*LABELS, "unknown"]

@@ -139,6 +139,18 @@ def test_a_tagger_keeps_its_outputs_when_it_gets_exits(files, golden, tmp_path):
     assert_allclose(logits.sigmoid()[:, 0], io["probabilities"], atol=1e-4)
 
 
+def test_the_bundled_model_keeps_its_last_exit_when_it_gets_others(model, mic, tmp_path):
+    (tmp_path / "audio").mkdir()
+    for index in range(4):
+        soundfile.write(tmp_path / f"audio/{index}.wav", mic[index * 64_000 :][:64_000], 16_000)
+    places = "--out", tmp_path / "my.hypee", "--cache", tmp_path
+    run_here(
+        "train", tmp_path / "audio", "--add-exits", "bundled", "--exits", 5, "--steps", 2, *places
+    )
+    scores = trace(hypee.Model(tmp_path / "my.hypee"), mic, exit=2).scores
+    assert_allclose(scores, trace(model, mic, exit=3).scores, atol=1e-3)
+
+
 def test_position_buckets_at_full_size(golden):
     io = golden("beats_tiny_io")
     assert buckets(io["bucket_offset"].long(), 320, 800).tolist() == io["bucket_320_800"].tolist()

@@ -121,7 +121,7 @@ def test_a_new_header_on_stdin_changes_the_format(mic, is_whole):
             if is_whole
             else wav_header() + first + b"\0"
         )
-        stream.feed(wav_header(44_100, 2) + second)
+        stream.feed(wav_header(44_100, 2).replace(b"WAVE", b"WAVEJUNK\2\0\0\0ab") + second)
         assert stream.finish() == 0
     assert stream.labels() == 2 * LABELS
     assert stream.events[-1]["end"] - stream.events[2]["end"] == pytest.approx(17, abs=0.5)

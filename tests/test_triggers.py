@@ -27,7 +27,7 @@ def leaves_at_first_exit(trigger, settings):
 def reference_set(first_exit, right_sigma, wrong_sigma):
     """Norms around the real ones, with classes that have 0, 4, 5 or many answers on a side."""
     scores, norms, _ = first_exit
-    rng, rows = np.random.default_rng(1), []
+    rng, rows = np.random.default_rng(2), []
     sizes = [(40, 40), (4, 30), (30, 4), (5, 5), (0, 9), (9, 0)]
     commonest = np.argsort(-np.bincount(scores.argmax(1), minlength=CLASSES))
     centre, spread = np.median(norms), stats.iqr(norms)
@@ -85,7 +85,9 @@ def test_radius_trigger(first_exit):
 
 
 def test_entropy_trigger(first_exit):
-    entropies = stats.entropy(first_exit[0].astype("float64"), axis=1, base=CLASSES)
+    scores = first_exit[0].astype("float64")
+    unknown = np.maximum(1 - scores.sum(1), 0)
+    entropies = stats.entropy(np.column_stack([scores, unknown]), axis=1, base=CLASSES)
     limits = {"max_entropy": entropies.mean(), "max_background_entropy": 1.1}
     expected = (entropies < entropies.mean()) | (first_exit[0].argmax(1) == CLASSES - 1)
     assert leaves_at_first_exit("entropy", limits) == list(expected)

@@ -1,6 +1,5 @@
 """What a detector listens for: which labels, how readily, and for how long."""
 
-import difflib
 import math
 from collections.abc import Iterable, Mapping
 from itertools import compress
@@ -36,6 +35,8 @@ def label_index(name: str, labels: list[str]) -> int:
     known, typed = [_plain(label) for label in labels], _plain(str(name))
     if typed in known:
         return known.index(typed)
+    import difflib  # here, as its memory would count in every run
+
     near = difflib.get_close_matches(typed, known, 1, 0.75)
     near += [label for label in known if typed and (typed in label or label in typed)]
     near += difflib.get_close_matches(typed, known, 1, 0.5)

@@ -21,7 +21,9 @@ def fit_chances(scores: Doubles, is_right: Mask) -> tuple[float, float]:
     weights = np.zeros(2)
     for _ in range(NEWTON_STEPS):
         chances = 1 / (1 + np.exp(-inputs @ weights))
-        slope = inputs.T @ (chances - is_right) + PRIOR_WEIGHT * (weights - plain)
+        gradient = inputs.T @ (chances - is_right) + PRIOR_WEIGHT * (weights - plain)
         curvature = (inputs.T * chances * (1 - chances)) @ inputs + PRIOR_WEIGHT * np.eye(2)
-        weights -= np.linalg.solve(curvature, slope)
-    return max(float(weights[0]), LEAST_SLOPE), float(weights[1])
+        weights -= np.linalg.solve(curvature, gradient)
+    # Scores must keep their order. The mean log-odds stay as they were fitted.
+    slope = max(weights[0], LEAST_SLOPE)
+    return float(slope), float(weights[1] + (weights[0] - slope) * inputs[:, 0].mean())

@@ -21,7 +21,7 @@ THRESHOLD_SPREAD = 0.08
 TRUSTED_EVENTS = 6
 URGENT_MISS = 2  # false alarms
 STEP_SMOOTHINGS = (1, 3, 5, 9)
-F1_NOISE = 0.01
+F1_NOISE, NOISY_EVENTS = 0.01, 250  # it falls with the root of any more events
 HOLD = 0.5
 HOP_PATIENCE, STEP_PATIENCE = 3, 8
 
@@ -32,6 +32,18 @@ class DecoderWish(NamedTuple):
     labels: Collection[int] = ()  # these get a new threshold, and the others keep theirs
     urgent: Collection[int] = ()  # for these, a miss is worse than a false alarm
     smoothing: int | None = None  # without it, the best
+
+
+def asked_of(model: Model) -> Settings:
+    """What the model's recipe asks of any calibration."""
+    asked: Settings = model.manifest.get("recipe", {}).get("calibration", {})
+    return asked
+
+
+def wish_for(model: Model, labels: Collection[int]) -> DecoderWish:
+    asked = asked_of(model)
+    urgent = [i for i, label in enumerate(model.labels) if label in asked.get("urgent", ())]
+    return DecoderWish(labels, urgent, asked.get("smoothing"))
 
 
 def plain_decoder(labels: int, context: int, steps: int) -> Settings:
@@ -67,8 +79,10 @@ def _shared_settings(
     current: Settings = model.manifest["calibration"]["decoder"]
     # A short sound is heard by one context's worth of hops, so longer smoothing would hide it.
     smoothings = list(STEP_SMOOTHINGS if model.core.steps > 1 else range(1, model.core.context + 1))
-    if smoothing or len(labels) < len(model.labels):  # other labels' thresholds were fitted to it
-        smoothings = [smoothing or current["smoothing"]]
+    if len(labels) < len(model.labels):  # the other labels' thresholds were fitted to it
+        smoothings = [current["smoothing"]]
+    elif smoothing:
+        smoothings = [smoothing]
     candidates = [
         _with_thresholds(current, dict.fromkeys(labels, threshold)) | {"smoothing": smoothing}
         for threshold, smoothing in product(THRESHOLDS, smoothings)
@@ -76,7 +90,8 @@ def _shared_settings(
     tallies = [tally(reports_and_truth(model, seen, scores, candidate)) for candidate in candidates]
     # F1 is flat around its peak, and real life is far more idle than calibration audio. So take the
     # fewest false alarms among the settings that chance cannot tell from the best.
-    least_f1 = max(counts.f1 for counts in tallies) - F1_NOISE
+    noise = F1_NOISE / max(1, tallies[0].events / NOISY_EVENTS) ** 0.5
+    least_f1 = max(counts.f1 for counts in tallies) - noise
     good = [index for index, counts in enumerate(tallies) if counts.f1 >= least_f1]
     return candidates[min(reversed(good), key=lambda index: tallies[index].false_alarms)]
 

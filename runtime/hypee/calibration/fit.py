@@ -7,7 +7,7 @@ import numpy as np
 from hypee import _core
 from hypee.arrays import Integers, Mask
 from hypee.calibration.costs import Costs
-from hypee.calibration.decoding import DecoderWish, fit_decoder, plain_decoder, report_f1
+from hypee.calibration.decoding import DecoderWish, asked_of, fit_decoder, plain_decoder, report_f1
 from hypee.calibration.norm_tests import fit_norm_tests
 from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, Search, Thresholds
 from hypee.calibration.truth import right_hops
@@ -122,6 +122,7 @@ def calibrate(model: Model, seen: Observations, goal: Goal, wish: DecoderWish) -
         "default_trigger": default,
         "triggers": triggers,
         "decoder": decoder,
+        "room_margin": asked_of(model).get("room_margin", 0.0),
         "measured": measured,
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hypee.arrays import Mask
+from hypee.arrays import Integers, Mask
 from hypee.hops import Trace, heard_spans
 from hypee.model import Model
 from hypee.observing import Observations
@@ -21,6 +21,11 @@ def _marked(model: Model, seen: Observations) -> Mask:
     return marked
 
 
+def _answers(trace: Trace, labels: int) -> Integers:
+    """The top class. Where an unknown sound's share beats it, no label is named either."""
+    return np.where(1 - trace.scores.sum(1) > trace.scores.max(1), labels, trace.predicted)
+
+
 def right_hops(model: Model, seen: Observations, thresholds: Sequence[float]) -> list[Mask]:
     """By exit. For a label that the recordings never mark, the last exit's word counts as true."""
     labels, last, truth = len(model.labels), seen.by_exit[-1], _marked(model, seen)
@@ -28,7 +33,7 @@ def right_hops(model: Model, seen: Observations, thresholds: Sequence[float]) ->
 
     def claims(trace: Trace) -> Mask:
         if model.core.is_softmax:
-            return np.equal.outer(trace.predicted, np.arange(labels))
+            return np.equal.outer(_answers(trace, labels), np.arange(labels))
         return trace.scores[:, :labels] >= np.array(thresholds)
 
     if not model.core.is_softmax:
@@ -43,4 +48,4 @@ def right_hops(model: Model, seen: Observations, thresholds: Sequence[float]) ->
     has_background = model.core.classes > labels
     truth |= claims(last) & (is_unmarked | (not has_background)) & ~truth.any(1, keepdims=True)
     truth = np.column_stack([truth, ~truth.any(1)])
-    return [truth[hops, trace.predicted] for trace in seen.by_exit]
+    return [truth[hops, _answers(trace, labels)] for trace in seen.by_exit]

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from hypee.calibration.decoding import DecoderWish
+from hypee.calibration.decoding import wish_for
 from hypee.calibration.fit import DEFAULT_LOSS, TUNED_TRIGGERS, Goal, calibrate, summary
 from hypee.commands.data_options import add_data_options, chosen_entries
 from hypee.commands.outputs import add_force_option, check_writable
@@ -32,7 +32,7 @@ def _calibrate(options: argparse.Namespace) -> None:
     seen = observe(model, recordings_of(chosen_entries(options, model), model))
     marked = {event.label for events in seen.events for event in events}
     calibration = calibrate(
-        model, seen, Goal(options.loss, options.budget, options.trigger), DecoderWish(marked)
+        model, seen, Goal(options.loss, options.budget, options.trigger), wish_for(model, marked)
     )
     write_atomically(options.out, with_calibration(bundle, calibration))
     print(f"{summary(calibration)}\nwrote {options.out}", file=sys.stderr)

@@ -10,7 +10,7 @@ from hypee.sources.pcm import READ_SIZE, PcmDecoder, PcmFormat, is_chunk, read_w
 from hypee.sources.pieces import PIECE_SECONDS, STALL_SECONDS, Piece, Pieces
 
 STDIN = 0
-SMALL_READ = 4096  # bytes
+SMALL_READ, HEADER_LEAD = 4096, 12  # bytes
 
 
 class _Stdin:
@@ -29,10 +29,16 @@ class _Stdin:
 
     def read_to_header(self, size: int) -> bytes:
         """A recorder that is restarted begins anew wherever the last one stopped."""
-        self.peek(1)
-        form = self._ahead.find(b"WAVEfmt ", 8)
-        is_header = form > 0 and self._ahead.startswith(b"RIFF", form - 8)
-        return self.read(min(size, form - 8) if is_header else size)
+        if len(self.peek(HEADER_LEAD)) < HEADER_LEAD:
+            return self.read(size)
+        form = self._ahead.find(b"WAVE", 8)
+        while form > 0 and not self._ahead.startswith((b"RIFF", b"RF64"), form - 8):
+            form = self._ahead.find(b"WAVE", form + 1)
+        if form > 0:
+            return self.read(min(size, form - 8))
+        # The last bytes may be the first of a header.
+        tail = self._ahead.find(b"R", 1 - HEADER_LEAD)
+        return self.read(min(size, tail) if tail > 0 else size)
 
     def _receive(self) -> bytes:
         if self._is_trickling:  # waking for every few milliseconds would cost more than detecting

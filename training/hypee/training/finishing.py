@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from hypee.calibration.decoding import DecoderWish
+from hypee.calibration.decoding import wish_for
 from hypee.calibration.fit import Goal, calibrate, summary
 from hypee.container import unpack, with_calibration
 from hypee.datasets.splits import CALIBRATION, TEST
@@ -32,8 +32,7 @@ def calibrated_bundle(network: Network, corpus: Corpus, decoder: dict[str, Any] 
     seen = observe(model, recordings)
     # Labels with no calibration clip share the threshold of those that have some.
     decoded = range(len(model.labels) if any(seen.events) else 0)
-    urgent = [index for index, label in enumerate(model.labels) if label in settings.urgent]
-    wish = DecoderWish(decoded, urgent, settings.smoothing)
+    wish = wish_for(model, decoded)
     calibration = calibrate(model, seen, Goal(settings.loss, trigger=settings.trigger), wish)
     print(summary(calibration), file=sys.stderr)
     return with_calibration(bundle, calibration)

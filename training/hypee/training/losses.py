@@ -58,7 +58,7 @@ def _teaching(outputs: list[ExitOutput], lessons: Tensor) -> Tensor:
         for o in outputs
         if o.recital is not None
     ]
-    return torch.stack(errors).sum() - errors[0] / 2
+    return torch.stack(errors).sum() - errors[0] / 2 * (len(errors) > 1)
 
 
 def hop_losses(outputs: list[ExitOutput], targets: Tensor, recipe: Recipe) -> Tensor:

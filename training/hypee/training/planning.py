@@ -61,7 +61,7 @@ def _inherited(stored: Recipe, task: str) -> Settings:
     whole = asdict(stored)
     settings = {"front_end": whole["front_end"], "network": whole["network"] | {"last": None}}
     if task == stored.task and not stored.is_published:
-        settings["tiling"] = whole["tiling"]
+        settings |= {key: whole[key] for key in ("tiling", "polyphonic")}
     return settings
 
 
@@ -130,7 +130,7 @@ def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) 
     new_exits = {"features": "projected", "geometry": "lorentz", **CLIP_DEFAULTS["network"]}
     settings = merged(
         _defaults(stored.task, entries),
-        {key: whole[key] for key in (*SHAPE, "background")},
+        {key: whole[key] for key in (*SHAPE, "background", "polyphonic")},
         {"network": new_exits | {"exits": early, "last": asdict(stored.network.exit_shapes()[-1])}},
         {"mixing": {"crop_seconds": None}, "loss": {"label_smoothing": 0.0}},
         {"calibration": {"loss": TAUGHT_LOSS}},

@@ -208,6 +208,7 @@ class Calibration:
     passes: Count = 4
     trigger: Literal["radius", "entropy"] | None = None
     smoothing: Annotated[int, Field(ge=1, le=64)] | None = None  # in hops; fewer report sooner
+    room_margin: Weight = 0.0  # in dB, by which a faint sound must stand out from the recent room
     urgent: tuple[str, ...] = ()  # labels for which a miss is worse than a false alarm
 
 

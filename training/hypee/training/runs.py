@@ -65,6 +65,7 @@ def _continue_from(stored: Network, network: Network) -> None:
         new.activation,
         new.has_background,
     )
+    _copy_if_it_fits(stored.pupils, network.pupils)
     old_exits = dict(
         zip(old.network.exits, zip(stored.stages, stored.heads, strict=True), strict=True)
     )

@@ -38,7 +38,8 @@ def _list_labels(options: Options, model: Model) -> None:
 
 
 def _detect(options: Options, model: Model, typed: Options) -> bool:
-    Detector(model=model, exit=options.exit)  # a bad exit is refused once, and at once
+    if options.exit is not None:  # a bad one is refused once, and at once
+        Detector(model=model, exit=options.exit)
     if options.ca_file and not options.ca_file.is_file():
         raise HypeeError(f"{options.ca_file}: there is no such file")
     if not options.clips:
