@@ -2,10 +2,19 @@
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE_SOUNDS, HOP, RATE, assert_same_events, assert_similar_events
+from helpers import (
+    EXAMPLE_SOUNDS,
+    HOP,
+    RATE,
+    CountingRunner,
+    assert_same_events,
+    assert_similar_events,
+    with_random_heads,
+)
 from numpy.testing import assert_allclose
 
 import hypee
+from hypee import _core
 from hypee.hops import Recorder
 
 
@@ -114,3 +123,25 @@ def test_ticking_that_stops_opens_it(model):
     track = noise(60)
     track[HOP // 2 : 60 * HOP : HOP] += 0.1
     assert set(computed_hops(model, track)) & {60, 61, 62, 63}
+
+
+@pytest.mark.parametrize(("level", "is_room"), [(1e-3, True), (0.1, False)])
+def test_no_new_label_tops_a_faint_room_until_something_stands_out(level, is_room):
+    """The stages' answers are random here, so only the room's floor can keep them quiet."""
+    track, time = noise(100, level), np.arange(RATE // 5) / RATE
+    track[180 * HOP :][: len(time)] += 4 * level * np.sin(2 * np.pi * 3000 * time)
+    core, tops = _core.Model(with_random_heads()), []
+    detector = _core.Detector(
+        core, CountingRunner(), on_hop=lambda _, s, *__: tops.append(s.argmax())
+    )
+    detector.push(track)
+    is_new = (np.diff(tops, prepend=-1) != 0) & (np.array(tops) != len(core.labels))
+    assert is_new[:20].any()
+    assert is_new[80:179].any() != is_room
+    assert is_new[179:184].any()
+
+
+def test_a_faint_sound_that_never_stops_goes_on(model, mic):
+    track = noise(70, 1e-4)
+    track[5 * RATE : 65 * RATE] += 0.02 * np.tile(example(mic, "door_wood_knock"), 60)
+    assert [(e.start, e.end) for e in listen(model, track)[0]] == [pytest.approx((5, 65), abs=1.5)]

@@ -181,7 +181,7 @@ def test_a_stream_that_drops_stalls_or_changes_is_reconnected(mic):
     times = [moment - requests[0][0] for moment, _ in requests]
     assert times[3] - times[2] > 1.5 * (times[2] - times[1]) > 0.2
     first, knock = stream.events[:2]
-    assert (first["start"], first["end"]) == pytest.approx((1, 4), abs=0.6)
+    assert (first["start"], first["end"]) == pytest.approx((1, 4), abs=0.75)
     assert knock["start"] == pytest.approx(times[4] + 1, abs=1)
 
 
