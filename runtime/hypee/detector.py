@@ -118,9 +118,10 @@ class Detector:
         Floats run from -1 to 1, and integers over their type's range. NaN and infinite samples
         count as silence.
         """
+        # Most live chunks complete no hop. The inbox is shut while a thread has the lock and works.
+        if self._hold(samples):
+            return []
         with self._lock:
-            if self._hold(samples):  # most live chunks complete no hop
-                return []
             frames = as_frames(samples)
             self._feed(self._inbox.take())
             self._feed(frames)

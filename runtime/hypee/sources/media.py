@@ -28,6 +28,7 @@ from hypee.sources.pieces import (
 # Containers that hold their own media. A playlist could make FFmpeg open other files, or a socket.
 FILE_FORMATS = "mov,matroska,avi,asf,flv,mpeg,mpegts,aac,ac3,eac3,amr,wv,ogg,mp3,flac,caf,wav"
 NETWORK_PROTOCOLS = "rtsp,rtsps,rtp,udp,tcp,tls,http,https,crypto"
+SHORTEST_WAIT_SECONDS = 0.005
 JITTER_SECONDS = 0.25  # time stamps that stray this little are no gap
 LONGEST_GAP_SECONDS = 3600  # a larger jump is a clock that was set
 
@@ -137,7 +138,7 @@ def _connect(url: str, ca_file: Path | None) -> av.container.InputContainer:
 
 def stream_pieces(url: str, ca_file: Path | None) -> Pieces:
     """They end only if the URL is a file of known size, and it was read through."""
-    decoder, furthest = _Decoder(PIECE_SECONDS), 0
+    decoder, furthest, had_to_wait = _Decoder(PIECE_SECONDS), 0, False
     try:
         with _connect(url, ca_file) as container:
             wanted, heard_at = _sound_of(container).index, time.monotonic()
@@ -147,7 +148,12 @@ def stream_pieces(url: str, ca_file: Path | None) -> Pieces:
                 if time.monotonic() - heard_at >= STALL_SECONDS:
                     raise TimeoutError
                 if packet.stream_index == wanted:
-                    yield from decoder.decode(packet)  # type: ignore[arg-type]
+                    had_to_wait |= time.monotonic() - heard_at > SHORTEST_WAIT_SECONDS
+                    for piece in decoder.decode(packet):  # type: ignore[arg-type]
+                        yield piece
+                        if had_to_wait:  # let the next packets gather, and wake once for all
+                            time.sleep(0.8 * PIECE_SECONDS)
+                        had_to_wait = False
                     heard_at = time.monotonic()
             if container.size and container.size > 0 and decoder.due is None:
                 raise RefusalError("it is a file whose audio cannot be streamed")

@@ -80,7 +80,13 @@ def _pieces(device: dict[str, Any]) -> Pieces:
 
     try:
         stream = sounddevice.InputStream(
-            rate, round(PIECE_SECONDS * rate), device["index"], channels, "float32", callback=take
+            rate,
+            round(PIECE_SECONDS * rate),
+            device["index"],
+            channels,
+            "float32",
+            latency=2 * PIECE_SECONDS,
+            callback=take,
         )
         try:
             stream.start()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hypee.arrays import Floats
 
-PIECE_SECONDS = 0.1  # shorter ones cost more CPU, and longer ones delay events
+PIECE_SECONDS = 0.24  # each waking costs more CPU than a hop does, but longer ones delay events
 STALL_SECONDS = 5.0
 
 

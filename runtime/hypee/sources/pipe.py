@@ -42,7 +42,7 @@ class _Stdin:
 
     def _receive(self) -> bytes:
         if self._is_trickling:  # waking for every few milliseconds would cost more than detecting
-            time.sleep(PIECE_SECONDS / 5)
+            time.sleep(PIECE_SECONDS / 2)
         if not select.select([STDIN], [], [], STALL_SECONDS)[0]:
             self._on_stall()
             select.select([STDIN], [], [])
