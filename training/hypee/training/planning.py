@@ -61,7 +61,8 @@ def _inherited(stored: Recipe, task: str) -> Settings:
     whole = asdict(stored)
     settings = {"front_end": whole["front_end"], "network": whole["network"] | {"last": None}}
     if task == stored.task and not stored.is_published:
-        settings |= {key: whole[key] for key in ("tiling", "polyphonic")}
+        # But not `polyphonic`: with a user's few clips, it doubles the false alarms.
+        settings["tiling"] = whole["tiling"]
     return settings
 
 
