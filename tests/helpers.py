@@ -28,6 +28,10 @@ def run_command(name, *arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
 
+def stream(*arguments, **options):
+    return run_command("hypee-stream", *arguments, **options)
+
+
 def run_here(command, *arguments):
     """Runs train or export in this process, which spares importing PyTorch again."""
     with mock.patch("sys.argv", [f"hypee-{command}", *map(str, arguments)]):

@@ -7,15 +7,11 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
-from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, assert_refused, run_command
+from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, assert_refused, stream
 from services import Running, wait_for
 
 LABELS = list(EXAMPLE_SOUNDS)
 FILES, REPEATS = 10, 40
-
-
-def stream(*arguments, **options):
-    return run_command("hypee-stream", *arguments, **options)
 
 
 def contents(folder):

@@ -20,7 +20,7 @@ from helpers import (
     RATE,
     assert_refused,
     command_path,
-    run_command,
+    stream,
     with_label,
 )
 from matplotlib.image import imread
@@ -28,10 +28,6 @@ from services import Running, pcm, wait_for, wav_header
 
 LABELS = list(EXAMPLE_SOUNDS)
 HOSTILE = '=cmd|"/c ../../x"\t#+\x1b[2J\n$é$'
-
-
-def stream(*arguments, **options):
-    return run_command("hypee-stream", *arguments, **options)
 
 
 def times_of(events):

@@ -12,16 +12,12 @@ from helpers import (
     RATE,
     assert_refused,
     command_path,
-    run_command,
+    stream,
     with_label,
 )
 
 from hypee import _core
 from hypee.model import DEFAULT_MODEL
-
-
-def stream(*arguments, **options):
-    return run_command("hypee-stream", *arguments, **options)
 
 
 def stats_of(*arguments):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from hypee.model import Model
@@ -28,8 +29,7 @@ class Format:
     has_starts = has_sources = True  # whether it can tell those apart
 
     def __init__(self, columns: Columns, model: Model) -> None:
-        heard = model.manifest["front_end"]
-        self.columns, self.band = columns, (heard["min_frequency"], heard["max_frequency"])
+        self.columns, self.model = columns, model
 
     def shows(self, report: Report) -> bool:
         return self.columns.state or not report.is_start
@@ -87,6 +87,11 @@ class Raven(Format):
     has_starts = has_sources = False
     _selections = 0
 
+    @cached_property
+    def _band(self) -> tuple[float, float]:
+        heard = self.model.manifest["front_end"]
+        return heard["min_frequency"], heard["max_frequency"]
+
     def header(self) -> str:
         spans = "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"
         return "\t".join(
@@ -96,7 +101,7 @@ class Raven(Format):
     def line(self, report: Report) -> str:
         event = report.event
         self._selections += 1
-        spans = f"{event.start:.3f}", f"{event.end:.3f}", *self.band
+        spans = f"{event.start:.3f}", f"{event.end:.3f}", *self._band
         notes = Path(report.source).name, event.label, f"{event.score:.4f}"
         return "\t".join(map(_cell, [self._selections, "Spectrogram 1", 1, *spans, *notes]))
 

@@ -66,7 +66,7 @@ class Channel:
         self._on_hop = all_of([*listeners, *([meter.on_hop] if meter else [])])
         self._detector: Detector | None = None
         self._cutter: Cutter | None = None
-        self._earlier: list[Stats] = []
+        self._earlier = summed([])  # of its detectors for other rates
         self._offset, self._frames, self.rate = 0.0, 0, 0
         # The wall-clock time of its second 0, by each recent piece: sound cards drift, and clocks
         # get set. A piece can only be late, so the earliest is the best.
@@ -79,7 +79,7 @@ class Channel:
 
     @property
     def stats(self) -> Stats:
-        return summed([*self._earlier, *([self._detector.stats] if self._detector else [])])
+        return summed([self._earlier, self._detector.stats]) if self._detector else self._earlier
 
     def listen(self, choices: Choices) -> None:
         self._setup = self._setup._replace(choices=choices)
@@ -91,7 +91,7 @@ class Channel:
         reports = self.end() if piece.lost_seconds or piece.rate != self.rate else []
         self._offset += piece.lost_seconds
         if self._detector is None or piece.rate != self.rate:
-            self._earlier, self.rate, setup = [self.stats], piece.rate, self._setup
+            self._earlier, self.rate, setup = self.stats, piece.rate, self._setup
             self._detector = Detector(
                 piece.rate, model=self._model, on_hop=self._on_hop, **setup.options, **setup.choices
             )

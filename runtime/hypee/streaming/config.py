@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hypee.datasets.text import read_text
 from hypee.errors import HypeeError, blaming
+from hypee.model import BUNDLED_NAMES
 from hypee.sources.naming import is_live
 
 BY_LABEL = {"thresholds": "threshold", "min-durations": "min-duration"}
@@ -35,7 +36,7 @@ def _options(key: str, value: object, folder: Path) -> Iterator[str]:
         yield from (f"--{key}={item}" for item in value or [""] * (key == "labels"))
     elif isinstance(value, bool):
         yield from ["--no-gate"] * (not value) if key == "gate" else [f"--{key}"] * value
-    elif key in PATHS and not (key == "model" and value in ("default", "fast")):
+    elif key in PATHS and not (key == "model" and value in BUNDLED_NAMES):
         slash = "/" * str(value).endswith("/")
         yield f"--{key}={folder / Path(str(value)).expanduser()}{slash}"
     else:
