@@ -49,7 +49,7 @@ def test_a_bundle_that_contradicts_itself_is_refused(mic, edit, cause):
         hypee.detect(mic, 16_000, model=hypee.Model(edited_bundle(edit)), exit=3)
 
 
-@pytest.mark.parametrize(("version", "steps"), [(1, 150), (2, 250)])
+@pytest.mark.parametrize(("version", "steps"), [(1, 150), (2, 250), (3, 250)])
 def test_released_formats_still_open(version, steps):
     released, rng = Path(__file__).parent / "released", np.random.default_rng(0)
     track, _ = synthetic_recording(["whistle", "rattle"], rng, seconds=6)
