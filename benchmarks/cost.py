@@ -19,9 +19,14 @@ LIVE_CHUNK = 320
 WAIT_SECONDS = 3
 
 
-def _api_seconds(yardstick: Yardstick, recording: Path, chunk: int | None) -> float:
+def api_seconds(
+    yardstick: Yardstick, recording: Path, chunk: int | None, enrolled: bool = False
+) -> float:
     samples, rate = soundfile.read(recording, dtype="float32")
-    detector, size = hypee.Detector(rate, model=yardstick.model), chunk or len(samples)
+    detector, size = (
+        hypee.Detector(rate, model=hypee.Model(yardstick.model, enrolled=enrolled)),
+        chunk or len(samples),
+    )
     began = time.process_time()
     for start in range(0, len(samples), size):
         detector.push(samples[start : start + size])
@@ -35,7 +40,7 @@ def _cpu_column(yardstick: Yardstick, stream: Path) -> dict[str, str]:
 
     contestants: dict[str, Callable[[], float]] = {
         "YAMNet": lambda: yardstick.yamnet(stream).stats["cpu_seconds"],
-        "`Detector.push`, 20 ms chunks": lambda: _api_seconds(yardstick, stream, LIVE_CHUNK),
+        "`Detector.push`, 20 ms chunks": lambda: api_seconds(yardstick, stream, LIVE_CHUNK),
         "`hypee-stream`": command(stream),
         "`hypee-stream --no-gate`": command(stream, "--no-gate"),
         "`hypee-stream --exit 1`": command(stream, "--exit", "1"),

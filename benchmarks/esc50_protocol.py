@@ -8,10 +8,11 @@ import soundfile
 from workshop import RATE, Workshop, write_table
 
 from hypee.audio import read_mono
-from hypee.datasets.entries import BACKGROUND, Entry
+from hypee.datasets.entries import Entry
 from hypee.datasets.reading import read_dataset
 from hypee.datasets.splits import TRAIN, with_splits
 from hypee.levels import at_unit_rms, gain
+from hypee.names import BACKGROUND
 from hypee.training.data.backgrounds import looped
 
 RECIPE = Path(__file__).parent.parent / "recipes/esc50.toml"

@@ -11,9 +11,10 @@ from workshop import RATE, Table, Workshop, program, write_table
 from yardstick import execute
 
 from hypee.audio import read_mono
-from hypee.datasets.entries import BACKGROUND, Entry
+from hypee.datasets.entries import Entry
 from hypee.datasets.reading import read_dataset
 from hypee.levels import at_unit_rms, gain, trimmed
+from hypee.names import BACKGROUND
 from hypee.training.data.backgrounds import looped
 
 # The bundled model never trained on the test classes, not even as sounds to ignore.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import frame_detection
 import full_beats
+import granularity
 import own_sounds
 import paper_tables
 import taggers
@@ -21,6 +22,7 @@ TABLES = {
     "beats": full_beats.table,
     "torchrun": taggers.torchrun_table,
     "own-sounds": own_sounds.table,
+    "granularity": granularity.table,
 }
 
 

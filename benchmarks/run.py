@@ -1,6 +1,7 @@
 """Print the tables of docs/benchmarks.md and docs/model-card.md. Needs the test extra."""
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import by_event
 import cost
 import detection
 import endurance
+import enrolment
+import groups
 import scaling
 import sources
 import suite
@@ -27,6 +30,10 @@ TABLES = {
     "unknown": suite.unknown_table,
     "labels": by_event.label_table,
     "timing": by_event.timing_table,
+    "groups": groups.asked_table,
+    "coarse": groups.coarse_table,
+    "enrolment": enrolment.table,
+    "enrolment-cost": enrolment.cost_table,
 }
 
 
@@ -40,6 +47,7 @@ def main() -> None:
     parser.add_argument("--streams", type=Path, help="keeps them, as SPLIT-SEED/busy.wav and so on")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_DATA_HOME"] = scratch  # without the sounds that this user has enrolled
         yardstick = Yardstick(
             options.reference,
             options.streams or Path(scratch),

@@ -1,9 +1,7 @@
 """Streams of a split's sounds and rooms, laid out as the reference tools lay out `busy`."""
 
 import csv
-import sys
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +31,7 @@ class Stage:
     """The material of one split, and one seed's chance."""
 
     def __init__(self, yardstick: Yardstick, seed: int) -> None:
-        sys.path.append(str(yardstick.reference / "tools"))
-        self._tools, self._data = import_module("streams"), yardstick.reference / "data"
+        self._tools, self._data = yardstick.streams_tool(), yardstick.reference / "data"
         self.split, self.rng = yardstick.split, np.random.default_rng(seed)
 
     def _rows(self, folder: str) -> list[dict[str, str]]:

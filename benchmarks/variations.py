@@ -4,7 +4,6 @@ import contextlib
 import csv
 import sys
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from hypee.training.data.backgrounds import coloured_noise
 
 NOISE_LEVEL = (-50, -36)  # dBFS
 GUST_SECONDS = 0.4
+FEWEST_EVENTS = 12
 
 
 def _write(
@@ -82,12 +82,23 @@ def with_quiet_events(
     """The events of `busy`, that much lower over the same rooms, and `gaps` seconds apart."""
     path = yardstick.stream("busy", seed).with_stem(f"quiet-{decibels:g}")
     if not path.with_suffix(".tsv").exists():
-        sys.path.append(str(yardstick.reference / "tools"))
-        streams, rng = import_module("streams"), np.random.default_rng(seed)
+        streams, rng = yardstick.streams_tool(), np.random.default_rng(seed)
         events = streams.load_events(yardstick.split)
         events = [
             (events[i][0], events[i][1] * gain(-decibels)) for i in rng.permutation(len(events))
         ]
         with contextlib.redirect_stdout(sys.stderr):
             streams.write(path, events, rng.uniform(*gaps, len(events)), yardstick.split, rng)
+    return path
+
+
+def laid_out(yardstick: Yardstick, seed: int, label: str, files: list[Path]) -> Path:
+    """Those sounds over the rooms of `busy`, at its levels. A few come several times each."""
+    path = yardstick.stream("busy", seed).with_stem(f"kind-{label}")
+    if not path.with_suffix(".tsv").exists():
+        streams, rng = yardstick.streams_tool(), np.random.default_rng(seed)
+        events = [(label, streams.trim(streams.read(file, 8))) for file in files]
+        events *= -(-FEWEST_EVENTS // len(events))
+        with contextlib.redirect_stdout(sys.stderr):
+            streams.write(path, events, rng.uniform(4, 8, len(events)), yardstick.split, rng)
     return path

@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 SEEDS = (0, 1, 2)
@@ -33,6 +35,12 @@ class Run(NamedTuple):
     @property
     def events(self) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.lines.splitlines()]
+
+    def only(self, keeps: Callable[[str], bool]) -> "Run":
+        """With the events whose label passes."""
+        return self._replace(
+            lines="\n".join(json.dumps(e) for e in self.events if keeps(e["label"]))
+        )
 
 
 def execute(
@@ -72,6 +80,10 @@ class Yardstick:
 
     def _tool(self, name: str) -> list[object]:
         return [sys.executable, self.reference / "tools" / name]
+
+    def streams_tool(self) -> ModuleType:
+        sys.path.append(str(self.reference / "tools"))
+        return import_module("streams")
 
     def stream(self, name: str, seed: int) -> Path:
         folder = self.scratch / f"{self.split}-{seed}"

@@ -13,13 +13,17 @@ constexpr double kWindowPower = 0.375;  // a Hann window's mean square
 
 }  // namespace
 
-BandLevels::BandLevels(const Model& model)
-    : means(std::min(model.front_end.bands, kMostGroups)),
-      peaks(means.size()),
+std::size_t BandLevels::groups(const Model& model) {
+  return std::min<std::size_t>(model.front_end.bands, kMostGroups);
+}
+
+BandLevels::BandLevels(const Model& model, Arena& arena)
+    : means(arena.take<float>(groups(model))),
+      peaks(arena.take<float>(groups(model))),
       bands_(model.front_end.bands),
       frames_(model.tiling.frames),
       decibels_per_unit_(static_cast<float>(kDecibelsPerNeper / std::fabs(model.front_end.scale))),
-      group_levels_(frames_) {
+      group_levels_(arena.take<float>(frames_)) {
   const FrontEndConfig& config = model.front_end;
   const double full_scale =
       kWindowPower * static_cast<double>(config.window_size * config.fft_size) / 2;

@@ -2,25 +2,27 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
+#include "arena.h"
 #include "model.h"
 
 namespace hypee {
 
 class BandLevels {
  public:
-  explicit BandLevels(const Model& model);
+  BandLevels(const Model& model, Arena& arena);
+
+  static std::size_t groups(const Model& model);
 
   // `tile` is [bands, frames].
   void measure(const float* tile);
 
-  std::vector<float> means, peaks;  // against a full-scale sound that lies in one band
+  Span<float> means, peaks;  // against a full-scale sound that lies in one band
 
  private:
   std::size_t bands_, frames_;
   float decibels_per_unit_, zero_;
-  std::vector<float> group_levels_;
+  Span<float> group_levels_;
 };
 
 }  // namespace hypee

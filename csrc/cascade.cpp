@@ -2,50 +2,46 @@
 
 #include <algorithm>
 #include <numeric>
-#include <string>
-
-#include "require.h"
+#include <utility>
 
 namespace hypee {
 
 Cascade::Cascade(const Model& model, const Kernels& kernels, StageRunner& runner,
-                 const Decoder& decoder, ExitPolicy policy, std::size_t max_queued,
-                 Stopwatch* stopwatch)
+                 Listening& listening, ExitPolicy policy, Stopwatch* stopwatch, Arena& arena)
     : model_(model),
       kernels_(kernels),
       runner_(runner),
-      decoder_(decoder),
+      listening_(listening),
       stopwatch_(stopwatch),
       policy_(policy),
-      max_queued_(max_queued),
-      slots_(max_queued + model.tiling.context - 1) {
-  const std::size_t exits = model.exits.size(), steps = model.tiling.steps;
-  require(policy.forced_exit.value_or(0) < exits, "exit must be 1 to " + std::to_string(exits));
-  require(max_queued >= 1 && max_queued <= 256, "the batch size must be 1 to 256");
-
-  std::size_t largest_input = 0, widest = 0, scratch = 0;
-  for (const Exit& exit : model.exits) {
-    inputs_.emplace_back(slots_ * exit.input_size);
-    features_.emplace_back(slots_ * steps * exit.head.feature_width);
-    widest_embedding_ = std::max(widest_embedding_, exit.head.dimension);
-    largest_input = std::max(largest_input, exit.input_size);
-    widest = std::max(widest, exit.head.feature_width);
-    scratch = std::max(scratch, exit.head.scratch_size());
+      max_queued_(policy.batch),
+      slots_(max_queued_ + model.tiling.context - 1) {
+  std::size_t largest_input = 0, widest = 0, all_widths = 0, scratch = 0;
+  for (std::size_t stage = 0; stage < model.exits.size(); ++stage) {
+    const Exit& exit = model.exits[stage];
+    inputs_[stage] = arena.take<float>(slots_, exit.input_size);
+    features_[stage] = arena.take<float>(slots_, features_size(stage));
+    widest_embedding_ = std::max<std::size_t>(widest_embedding_, exit.head.dimension);
+    largest_input = std::max<std::size_t>(largest_input, exit.input_size);
+    widest = std::max(widest, features_size(stage));
+    all_widths += exit.head.feature_width;
+    scratch = std::max({scratch, exit.head.logits(), exit.enrolled.dimension()});
   }
-  stages_done_.resize(slots_);
-  is_steady_.resize(slots_);
-  is_ordinary_.resize(slots_);
-  batch_input_.resize(slots_ * largest_input);
-  batch_activations_.resize(slots_ * largest_input);
-  batch_features_.resize(slots_ * steps * widest);
-  head_scratch_.resize(scratch);
-  scores_.resize((max_queued * steps + 1) * model.classes());
-  embeddings_.resize((max_queued * steps + 1) * widest_embedding_);
-  batch_slots_.reserve(slots_);
-  undecided_.reserve(max_queued);
-  context_features_.resize(model.tiling.context);
-  answers_.reserve(max_queued * steps);
-  counts_.stage_tiles = counts_.head_runs = counts_.answers = std::vector<std::uint64_t>(exits);
+  const std::size_t answers = max_queued_ * model.tiling.steps;
+  stages_done_ = arena.take<std::size_t>(slots_);
+  is_steady_ = arena.take<bool>(slots_);
+  is_ordinary_ = arena.take<bool>(slots_);
+  batch_input_ = arena.take<float>(slots_, largest_input);
+  batch_activations_ = arena.take<float>(slots_, largest_input);
+  batch_features_ = arena.take<float>(slots_, widest);
+  pooled_ = arena.take<float>(2, all_widths);
+  head_scratch_ = arena.take<float>(scratch);
+  scores_ = arena.take<float>(answers + 1, model.scores());
+  embeddings_ = arena.take<float>(answers + 1, widest_embedding_);
+  batch_slots_ = arena.take<std::size_t>(slots_);
+  undecided_ = arena.take<std::size_t>(max_queued_);
+  context_features_ = arena.take<const float*>(model.tiling.context);
+  answers_ = arena.take<Answer>(answers);
 }
 
 float* Cascade::input_of(std::size_t stage, std::size_t slot) {
@@ -86,14 +82,15 @@ bool Cascade::is_steady(std::size_t queued) const {
   return answered_ + queued < tiles_ && is_steady_[(answered_ + queued) % slots_];
 }
 
-const std::vector<Answer>& Cascade::answer_queued() {
-  const auto queued = static_cast<std::size_t>(hops_ - answered_), steps = model_.tiling.steps;
-  answers_.resize(queued * steps);
+Span<const Answer> Cascade::answer_queued() {
+  const auto queued = static_cast<std::size_t>(hops_ - answered_);
+  const std::size_t steps = model_.tiling.steps;
+  const Span<const Answer> answers(answers_.data(), queued * steps);
   // Nothing is kept until all are answered, in case the runner throws.
   std::size_t settled = settled_, repeats = 0;
   const Answer* previous = &previous_;
   for (std::size_t hop = 0, computed = 0; hop < queued; previous = &answers_[hop++ * steps]) {
-    if (is_steady(hop) && settled >= decoder_.patience()) {
+    if (is_steady(hop) && settled >= model_.decoder.patience) {
       answers_[hop] = copy_to_row(*previous, hop);
       ++repeats;
       continue;
@@ -105,31 +102,34 @@ const std::vector<Answer>& Cascade::answer_queued() {
     name_the_room(hop, previous);
     const Verdict& verdict = answers_[hop * steps].verdict;
     if (verdict.top_class != previous->verdict.top_class) settled = 0;
-    settled = decoder_.is_clear(verdict.scores) ? settled + 1 : 0;
+    settled = listening_.is_clear(verdict.scores) ? settled + 1 : 0;
   }
   if (queued > 0) previous_ = copy_to_row(*previous, max_queued_ * steps);
   answered_ = hops_;
   settled_ = settled;
   counts_.repeats += repeats;
-  for (const Answer& answer : answers_) ++counts_.answers[answer.exit];
-  return answers_;
+  for (const Answer& answer : answers) ++counts_.answers[answer.exit];
+  return answers;
 }
 
 // A label that already leads may go on: a sound that lasts becomes usual, but has not ended.
 void Cascade::name_the_room(std::size_t queued, const Answer* previous) {
   if (!is_ordinary_[(context_of(queued).end - 1) % slots_]) return;
   Verdict& verdict = answers_[queued].verdict;
-  const std::size_t background = model_.labels.size();
+  const std::size_t background = model_.labels;
+  float* scores = &scores_[queued * model_.scores()];
+  for (std::size_t i = model_.classes(); i < model_.scores(); ++i) {
+    if (!previous->verdict.scores || previous->verdict.scores[i] < 0.5f) scores[i] = 0;
+  }
   if (verdict.top_class == background || verdict.top_class == previous->verdict.top_class) return;
-  float* scores = &scores_[queued * verdict.classes];
   std::fill_n(scores, background, 0.0f);
   scores[verdict.top_class = background] = 1;
 }
 
 void Cascade::compute(std::size_t begin, std::size_t end) {
-  undecided_.resize(end - begin);
-  std::iota(undecided_.begin(), undecided_.end(), begin);
-  for (std::size_t exit = 0; !undecided_.empty(); ++exit) {
+  undecided_count_ = end - begin;
+  std::iota(undecided_.begin(), undecided_.begin() + undecided_count_, begin);
+  for (std::size_t exit = 0; undecided_count_ > 0; ++exit) {
     catch_up(exit);
     lap(stopwatch_, Part::kStages);
     if (policy_.forced_exit.value_or(exit) == exit) judge_undecided(exit);
@@ -139,9 +139,9 @@ void Cascade::compute(std::size_t begin, std::size_t end) {
 
 Answer Cascade::copy_to_row(Answer answer, std::size_t row) {
   Verdict& verdict = answer.verdict;
-  float *scores = &scores_[row * verdict.classes],
+  float *scores = &scores_[row * model_.scores()],
         *embedding = &embeddings_[row * widest_embedding_];
-  std::copy_n(verdict.scores, verdict.classes, scores);
+  std::copy_n(verdict.scores, model_.scores(), scores);
   std::copy_n(verdict.embedding, verdict.dimension, embedding);
   verdict.scores = scores;
   verdict.embedding = embedding;
@@ -150,26 +150,26 @@ Answer Cascade::copy_to_row(Answer answer, std::size_t row) {
 
 void Cascade::catch_up(std::size_t stage) {
   const Exit& exit = model_.exits[stage];
-  batch_slots_.clear();
+  std::size_t rows = 0;
   std::uint64_t tile = 0;
-  for (const std::size_t queued : undecided_) {
+  for (const std::size_t queued : Span(undecided_.data(), undecided_count_)) {
     const TileRange context = context_of(queued);
     for (tile = std::max(tile, context.begin); tile < context.end; ++tile) {
       const std::size_t slot = tile % slots_;
       if (stages_done_[slot] > stage) continue;
       std::copy_n(input_of(stage, slot), exit.input_size,
-                  batch_input_.data() + batch_slots_.size() * exit.input_size);
-      batch_slots_.push_back(slot);
+                  batch_input_.data() + rows * exit.input_size);
+      batch_slots_[rows++] = slot;
     }
   }
-  if (batch_slots_.empty()) return;
+  if (rows == 0) return;
 
-  runner_.run({stage, batch_slots_.size(), batch_input_.data(), batch_activations_.data(),
-               batch_features_.data()});
-  counts_.stage_tiles[stage] += batch_slots_.size();
+  runner_.run(
+      {stage, rows, batch_input_.data(), batch_activations_.data(), batch_features_.data()});
+  counts_.stage_tiles[stage] += rows;
 
   const std::size_t width = features_size(stage);
-  for (std::size_t row = 0; row < batch_slots_.size(); ++row) {
+  for (std::size_t row = 0; row < rows; ++row) {
     const std::size_t slot = batch_slots_[row];
     stages_done_[slot] = stage + 1;  // only now, in case the runner threw
     std::copy_n(batch_features_.data() + row * width, width, features_of(stage, slot));
@@ -180,11 +180,18 @@ void Cascade::catch_up(std::size_t stage) {
 }
 
 void Cascade::judge_undecided(std::size_t exit) {
-  std::size_t still_undecided = 0;
-  for (const std::size_t queued : undecided_) {
-    if (!judge(exit, queued)) undecided_[still_undecided++] = queued;
+  for (const std::size_t queued : Span(undecided_.data(), std::exchange(undecided_count_, 0))) {
+    if (!judge(exit, queued)) undecided_[undecided_count_++] = queued;
   }
-  undecided_.resize(still_undecided);
+}
+
+void Cascade::pool(std::size_t stage, TileRange context, std::size_t step, float* pooled) {
+  const std::size_t width = model_.exits[stage].head.feature_width;
+  std::size_t tiles = 0;
+  for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
+    context_features_[tiles++] = features_of(stage, tile % slots_) + step * width;
+  }
+  pool_context(kernels_, {context_features_.data(), tiles}, width, pooled);
 }
 
 // Whether the hop leaves at this exit, which it does only if every step may.
@@ -193,31 +200,54 @@ bool Cascade::judge(std::size_t index, std::size_t queued) {
   const bool must_answer = policy_.forced_exit || index + 1 == model_.exits.size();
   const TileRange context = context_of(queued);
   for (std::size_t step = 0; step < model_.tiling.steps; ++step) {
-    std::size_t tiles = 0;
-    for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
-      context_features_[tiles++] =
-          features_of(index, tile % slots_) + step * exit.head.feature_width;
-    }
     const std::size_t row = queued * model_.tiling.steps + step;
-    const Verdict verdict = exit.head.judge(
-        kernels_, context_features_.data(), tiles, head_scratch_.data(),
-        embeddings_.data() + row * widest_embedding_, scores_.data() + row * model_.classes());
+    float* scores = &scores_[row * model_.scores()];
+    float* pooled = pooled_.data();
+    for (std::size_t stage = 0; stage < index; ++stage) {
+      pooled += 2 * model_.exits[stage].head.feature_width;
+    }
+    pool(index, context, step, pooled);
+    const Verdict verdict = exit.head.judge(kernels_, pooled, head_scratch_.data(),
+                                            &embeddings_[row * widest_embedding_], scores);
     ++counts_.head_runs[index];
-    if (!must_answer && !exit.triggers.accepts(policy_.trigger, verdict)) return false;
+    const bool is_sure = must_answer || exit.triggers.accepts(policy_.trigger, verdict);
+    if (model_.enrolled > 0 && (is_sure || listening_.asks_for_a_group())) {
+      if (is_near_enrolled(index, context, scores) && !must_answer) return false;
+    }
+    if (!is_sure && !listening_.is_settled(scores)) return false;
     answers_[row] = {index, verdict};
   }
   return true;
 }
 
+// Scores the enrolled sounds. This exit's own features are pooled already.
+bool Cascade::is_near_enrolled(std::size_t index, TileRange context, float* scores) {
+  float* pooled = pooled_.data();
+  for (std::size_t stage = 0; stage < index; ++stage) {
+    pool(stage, context, 0, pooled);
+    pooled += 2 * model_.exits[stage].head.feature_width;
+  }
+  const EnrolledSpace& space = model_.exits[index].enrolled;
+  float* own = scores + model_.classes();
+  space.score(kernels_, pooled_.data(), head_scratch_.data(), own);
+  counts_.enrolled_macs += space.macs();
+  for (std::size_t sound = 0; sound < model_.enrolled; ++sound) {
+    if (own[sound] > kEnrolledDoubt && listening_.tracks[model_.labels + sound].is_reported)
+      return true;
+  }
+  return false;
+}
+
 double Cascade::macs_saved() const {
   const auto tiles = static_cast<double>(counts_.tiles);
-  double spent = 0, baseline = 0;
+  const Exit& last = model_.exits.back();
+  const std::size_t last_heads = last.head.macs() + last.enrolled.macs();
+  double spent = static_cast<double>(counts_.enrolled_macs), baseline = 0;
   for (std::size_t i = 0; i < model_.exits.size(); ++i) {
     const Exit& exit = model_.exits[i];
     spent += static_cast<double>(counts_.stage_tiles[i]) * exit.stage_macs +
              static_cast<double>(counts_.head_runs[i]) * exit.head.macs();
-    baseline += tiles * exit.stage_macs +
-                static_cast<double>(counts_.answers[i]) * model_.exits.back().head.macs();
+    baseline += tiles * exit.stage_macs + static_cast<double>(counts_.answers[i]) * last_heads;
   }
   // Heads passed on the way can make a stream that never leaves early cost a trifle more.
   return spent < baseline ? 1 - spent / baseline : 0;

@@ -7,37 +7,23 @@
 // settled. A doubtful one is never repeated: that could turn a flicker into an event, or end one.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
+#include "listening.h"
 #include "model.h"
+#include "stage_runner.h"
 #include "stopwatch.h"
 
 namespace hypee {
 
-// Dense buffers with one row per tile. A cascade passes the same addresses in every call.
-struct StageCall {
-  std::size_t stage, tiles;
-  const float* input;
-  float* activations;  // the next stage's input; unused by the last stage
-  float* features;
-};
-
-// The one way in which the core reaches an inference engine.
-class StageRunner {
- public:
-  virtual void run(const StageCall& call) = 0;
-
- protected:
-  ~StageRunner() = default;
-};
-
 struct ExitPolicy {
   Trigger trigger;
   std::optional<std::size_t> forced_exit;  // from 0
-  bool uses_gate;  // it takes a context of several tiles, and no forced exit
+  bool uses_gate;     // it takes a context of several tiles, and no forced exit
+  std::size_t batch;  // how many hops may be queued, and so go through the exits together
 };
 
 // A hop has one for each step, all from the same exit.
@@ -48,16 +34,17 @@ struct Answer {
 
 // Work done since construction, by exit.
 struct Counts {
-  std::vector<std::uint64_t> stage_tiles, head_runs, answers;
+  std::array<std::uint64_t, kMostExits> stage_tiles{}, head_runs{}, answers{};
   std::uint64_t tiles = 0, repeats = 0;  // `answers` includes the repeated ones
+  std::uint64_t enrolled_macs = 0;
 };
 
 class Cascade {
  public:
-  // What is passed by reference or pointer must outlive the cascade. The decoder says which answers
-  // are clear.
-  Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, const Decoder& decoder,
-          ExitPolicy policy, std::size_t max_queued, Stopwatch* stopwatch);
+  // What is passed by reference or pointer must outlive the cascade. The listening says which
+  // answers are clear, and which settle its question.
+  Cascade(const Model& model, const Kernels& kernels, StageRunner& runner, Listening& listening,
+          ExitPolicy policy, Stopwatch* stopwatch, Arena& arena);
 
   // Queues the next hop, and returns where the caller must write its new tile.
   float* queue_tile();
@@ -71,7 +58,7 @@ class Cascade {
   bool is_full() const { return hops_ - answered_ == max_queued_; }
 
   // Answers the steps of the queued hops, in order. The result is valid until the next call.
-  const std::vector<Answer>& answer_queued();
+  Span<const Answer> answer_queued();
   // Has the next hops computed, as what counts as clear has changed.
   void unsettle() { settled_ = 0; }
   void reset() { tiles_ = hops_ = answered_ = settled_ = 0; }
@@ -93,6 +80,8 @@ class Cascade {
   void catch_up(std::size_t stage);
   void judge_undecided(std::size_t exit);
   bool judge(std::size_t exit, std::size_t queued);
+  bool is_near_enrolled(std::size_t exit, TileRange context, float* scores);
+  void pool(std::size_t stage, TileRange context, std::size_t step, float* pooled);
   float* input_of(std::size_t stage, std::size_t slot);
   std::size_t features_size(std::size_t stage) const;
   float* features_of(std::size_t stage, std::size_t slot);
@@ -100,21 +89,22 @@ class Cascade {
   const Model& model_;
   const Kernels& kernels_;
   StageRunner& runner_;
-  const Decoder& decoder_;
+  Listening& listening_;
   Stopwatch* stopwatch_;
   ExitPolicy policy_;
   std::size_t max_queued_, slots_, widest_embedding_ = 0;
 
   // The tile cache: rings in which tile t has slot t % slots_.
-  std::vector<std::vector<float>> inputs_, features_;  // by stage
-  std::vector<std::size_t> stages_done_;
-  std::vector<bool> is_steady_, is_ordinary_;
+  std::array<Span<float>, kMostExits> inputs_, features_;  // by stage
+  Span<std::size_t> stages_done_;
+  Span<bool> is_steady_, is_ordinary_;
 
-  std::vector<float> batch_input_, batch_activations_, batch_features_, head_scratch_;
-  std::vector<float> scores_, embeddings_;  // a row for each answer, and one for `previous_`
-  std::vector<std::size_t> batch_slots_, undecided_;
-  std::vector<const float*> context_features_;
-  std::vector<Answer> answers_;
+  Span<float> batch_input_, batch_activations_, batch_features_, pooled_, head_scratch_;
+  Span<float> scores_, embeddings_;  // a row for each answer, and one for `previous_`
+  Span<std::size_t> batch_slots_, undecided_;
+  std::size_t undecided_count_ = 0;
+  Span<const float*> context_features_;
+  Span<Answer> answers_;
   Answer previous_{};
   std::size_t settled_ = 0;  // how many answers in a row were clear and alike
 

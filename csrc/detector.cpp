@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
-#include "require.h"
-
 namespace hypee {
+namespace {
+
+constexpr std::size_t kLargestBatch = 256;
+
+}  // namespace
 
 TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) {
   const double hop = model.step_hop(), length = model.step_length();
@@ -14,38 +17,39 @@ TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) 
   return {std::min(event.first_tile * hop, end - std::min(end, length)) / rate, end / rate};
 }
 
+Complaint policy_of(const hypee_options& options, const Model& model, ExitPolicy& policy) {
+  if (options.exit > model.exits.size()) return {"the model has no such exit"};
+  if (options.batch > kLargestBatch) return {"the batch size must be 1 to 256"};
+  policy = {model.default_trigger, std::nullopt, !options.no_gate,
+            std::max<std::size_t>(options.batch, 1)};
+  if (options.exit > 0) policy.forced_exit = options.exit - 1;
+  if (!options.trigger) return {};
+  const auto found = std::find(kTriggerNames.begin(), kTriggerNames.end(), options.trigger);
+  policy.trigger = static_cast<Trigger>(found - kTriggerNames.begin());
+  if (found != kTriggerNames.end()) return {};
+  return {"unknown trigger '", options.trigger,
+          "'; choose from radius, class-norm, global-norm, entropy"};
+}
+
 Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runner,
-                   ExitPolicy policy, std::size_t batch_size, Stopwatch* stopwatch)
+                   ExitPolicy policy, Arena& arena, Stopwatch* stopwatch)
     : model_(model),
       stopwatch_(stopwatch),
-      tiler_(model.front_end, model.tiling, kernels),
-      levels_(model),
-      decoder_(model.decoder, model.tiling.context),
-      cascade_(model, kernels, runner, decoder_, policy, batch_size, stopwatch) {
+      tiler_(model.front_end, model.tiling, kernels, arena),
+      levels_(model, arena),
+      listening_(model, arena),
+      decoder_(model, model.decoder, listening_, arena),
+      cascade_(model, kernels, runner, listening_, policy, stopwatch, arena) {
   if (policy.uses_gate && !policy.forced_exit && model.tiling.context > 1) {
-    gate_.emplace(model.tiling.context, levels_.peaks.size());
+    gate_.emplace(model, arena);
   }
-  if (model.room_margin > 0) room_.emplace(model, levels_.peaks.size());
+  if (model.room_margin > 0) room_.emplace(model, arena);
 }
 
-void Detector::listen(const Listening& listening) {
-  require(model_.has_background || listening.is_reported.empty() || !listening.is_reported.back(),
-          "unknown sounds need a model with a background class");
-  decoder_.listen(listening);
-  cascade_.unsettle();
-}
-
-void Detector::push(const float* samples, std::size_t count, Listener& listener) {
-  while (count > 0) {
-    if (cascade_.is_full()) answer_queued(listener);
-    const std::size_t taken = tiler_.fill(samples, count);
-    samples += taken;
-    count -= taken;
-    samples_heard_ += taken;
-    lap(stopwatch_, Part::kFrontEnd);
-    if (tiler_.is_full()) queue_tile();
-  }
-  answer_queued(listener);
+Complaint Detector::listen(const hypee_choices& choices) {
+  const Complaint complaint = listening_.choose(choices);
+  if (!complaint) cascade_.unsettle();
+  return complaint;
 }
 
 void Detector::flush(Listener& listener) {

@@ -3,35 +3,27 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
-#include <vector>
 
+#include "arena.h"
 #include "simd/kernels.h"
 
 namespace hypee {
 
-enum class Window { kHann, kSymmetricHann, kPovey };
+enum class Window : Size { kHann, kSymmetricHann, kPovey };
 // kInside, as in Kaldi: frames lie within the signal, and each loses its mean and is pre-emphasised
 // on its own. kCentred, as in torch.stft: the signal is pre-emphasised and mirrored at its ends.
-enum class Framing { kInside, kCentred };
+enum class Framing : Size { kInside, kCentred };
 // Whether the floor is added to the power, or is its least value.
-enum class FloorMode { kAdd, kMax };
-
-// Each throws std::invalid_argument for a name that docs/bundle.md does not list.
-Window parse_window(std::string_view name);
-Framing parse_framing(std::string_view name);
-FloorMode parse_floor_mode(std::string_view name);
+enum class FloorMode : Size { kAdd, kMax };
 
 // A frame is (ln(floored mel power) + offset) * scale. Sizes are in samples, limits in Hz.
 struct FrontEndConfig {
-  std::size_t sample_rate, window_size, frame_hop, fft_size, bands;
+  Size sample_rate, window_size, frame_hop, fft_size, bands;
   double min_frequency, max_frequency, floor, offset, scale, pre_emphasis;
   Window window;
   Framing framing;
   FloorMode floor_mode;
 
-  // Throws std::invalid_argument if no front end can be built from these values.
-  void validate() const;
   std::size_t frames_in(std::size_t samples) const;
   std::size_t samples_in(std::size_t frames) const;
   // What every band of a silent frame holds.
@@ -40,7 +32,7 @@ struct FrontEndConfig {
 
 class FrontEnd {
  public:
-  FrontEnd(const FrontEndConfig& config, const Kernels& kernels);
+  FrontEnd(const FrontEndConfig& config, const Kernels& kernels, Arena& arena);
 
   // Writes out[band * out_stride + frame], for the config.frames_in(count) frames of clean samples.
   void compute(const float* samples, std::size_t count, float* out, std::size_t out_stride);
@@ -55,9 +47,9 @@ class FrontEnd {
 
   FrontEndConfig config_;
   const Kernels& kernels_;
-  std::vector<float> window_, cosines_, sines_, filter_weights_, scratch_, gathered_;
-  std::vector<std::uint32_t> reversed_;
-  std::vector<MelFilter> filters_;
+  Span<float> window_, cosines_, sines_, filter_weights_, scratch_, gathered_;
+  Span<std::uint32_t> reversed_;
+  Span<MelFilter> filters_;
 };
 
 }  // namespace hypee

@@ -13,13 +13,13 @@ constexpr float kPeakFall = 9;  // ticking that stops hardly moves a mean
 
 }  // namespace
 
-Gate::Gate(std::size_t context, std::size_t groups)
-    : context_(context),
-      groups_(groups),
-      means_(context_ * groups_),
-      peaks_(context_ * groups_),
-      anchor_means_(groups_),
-      anchor_peaks_(groups_) {}
+Gate::Gate(const Model& model, Arena& arena)
+    : context_(model.tiling.context),
+      groups_(BandLevels::groups(model)),
+      means_(arena.take<float>(context_, groups_)),
+      peaks_(arena.take<float>(context_, groups_)),
+      anchor_means_(arena.take<float>(groups_)),
+      anchor_peaks_(arena.take<float>(groups_)) {}
 
 bool Gate::is_steady(const BandLevels& levels) {
   const std::size_t row = tiles_++ % context_ * groups_;

@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "band_levels.h"
 
@@ -15,7 +14,7 @@ namespace hypee {
 
 class Gate {
  public:
-  Gate(std::size_t context, std::size_t groups);
+  Gate(const Model& model, Arena& arena);
 
   // Takes the next tile and judges the context that ends with it.
   bool is_steady(const BandLevels& levels);
@@ -27,8 +26,8 @@ class Gate {
   float context_peak(std::size_t group) const;
 
   std::size_t context_, groups_;
-  std::vector<float> means_, peaks_;  // [context, groups], rings
-  std::vector<float> anchor_means_, anchor_peaks_;
+  Span<float> means_, peaks_;  // [context, groups], rings
+  Span<float> anchor_means_, anchor_peaks_;
   std::uint64_t tiles_ = 0, calm_hops_ = 0;
 };
 

@@ -6,8 +6,6 @@
 namespace hypee {
 namespace {
 
-float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
-
 void activate(Activation activation, const float* logits, std::size_t classes, float largest,
               float* scores) {
   if (activation == Activation::kSigmoid) {
@@ -29,35 +27,43 @@ void Affine::apply(const Kernels& kernels, const float* x, float* y) const {
   for (std::size_t i = 0; i < bias.size(); ++i) y[i] += bias[i];
 }
 
-Verdict Head::judge(const Kernels& kernels, const float* const* features, std::size_t tiles,
-                    float* scratch, float* embedding, float* scores) const {
+void pool_context(const Kernels& kernels, Span<const float*> features, std::size_t width,
+                  float* pooled) {
+  std::fill_n(pooled, width, 0.0f);
+  std::copy_n(features[0], width, pooled + width);
+  const float share = 1.0f / static_cast<float>(features.size());
+  for (const float* tile : features) kernels.pool(tile, width, share, pooled, pooled + width);
+}
+
+Verdict Head::judge(const Kernels& kernels, const float* pooled, float* logits, float* embedding,
+                    float* scores) const {
   // The maxima follow the means, so what reads the means alone never reaches them.
-  float *means = scratch, *maxima = means + feature_width, *logits = maxima + feature_width;
-  std::fill_n(means, feature_width, 0.0f);
-  std::copy_n(features[0], feature_width, maxima);
-  for (std::size_t tile = 0; tile < tiles; ++tile) {
-    kernels.pool(features[tile], feature_width, 1.0f / static_cast<float>(tiles), means, maxima);
-  }
-  if (projection.bias.empty()) {
-    std::copy_n(means, dimension, embedding);
+  if (projection.bias.size() == 0) {
+    std::copy_n(pooled, dimension, embedding);
   } else {
-    projection.apply(kernels, means, embedding);
+    projection.apply(kernels, pooled, embedding);
   }
 
-  const auto* hyperbolic = std::get_if<LorentzReadout>(&readout);
-  if (hyperbolic) {
-    for (std::size_t i = 0; i < dimension; ++i) embedding[i] *= hyperbolic->tangent_scale;
-    lorentz::exp_map(embedding, dimension, hyperbolic->classifier.curvature());
-    hyperbolic->classifier.compute_logits(kernels, embedding, logits);
+  if (kind == HeadKind::kLinear) {
+    readout.apply(kernels, embedding, logits);
   } else {
-    std::get_if<Affine>(&readout)->apply(kernels, embedding, logits);
+    for (float& value : Span(embedding, dimension)) value *= tangent_scale;
+    lorentz::exp_map(embedding, dimension, curvature);
+  }
+  if (kind == HeadKind::kLorentz) {
+    lorentz::plane_logits(kernels, readout.matrix.data(), planes.data(), planes.size(), embedding,
+                          dimension, curvature, logits);
+  }
+  for (std::size_t k = 0; kind == HeadKind::kPrototypes && k < this->logits(); ++k) {
+    const float* prototype = &readout.matrix[k * dimension];
+    logits[k] =
+        -gain * static_cast<float>(lorentz::distance(embedding, prototype, dimension, curvature));
   }
 
   const auto top = static_cast<std::size_t>(std::max_element(logits, logits + classes) - logits);
   activate(activation, logits, classes, logits[top], scores);
   const double norm = lorentz::norm(embedding, dimension);
-  const double radius =
-      hyperbolic ? lorentz::radius(norm, hyperbolic->classifier.curvature()) : norm;
+  const double radius = kind == HeadKind::kLinear ? norm : lorentz::radius(norm, curvature);
   return {scores, classes, top, activation, embedding, dimension, norm, radius};
 }
 

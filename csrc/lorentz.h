@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "simd/kernels.h"
 
@@ -21,28 +20,23 @@ double radius(double norm, double curvature);
 // Moves a tangent vector at the origin onto the hyperboloid, in place.
 void exp_map(float* v, std::size_t size, double curvature);
 
-// Multinomial logistic regression: a logit is the signed distance to a class's hyperplane, times
-// the length of the class's normal.
-class Classifier {
- public:
-  // `normals` is [classes, dimension], row-major; `offsets` is [classes].
-  Classifier(std::vector<float> normals, const std::vector<float>& offsets, double curvature);
+double distance(const float* x, const float* y, std::size_t size, double curvature);
 
-  void compute_logits(const Kernels& kernels, const float* x, float* logits) const;
+// The centroid of [count, size] points, of which there must be one or more.
+void midpoint(const float* points, std::size_t count, std::size_t size, double curvature,
+              float* middle);
 
-  std::size_t classes() const { return planes_.size(); }
-  std::size_t dimension() const { return dimension_; }
-  double curvature() const { return curvature_; }
-
- private:
-  struct Plane {
-    double length, cosh_offset, sinh_offset;
-  };
-
-  std::vector<float> directions_;
-  std::vector<Plane> planes_;
-  std::size_t dimension_;
-  double curvature_;
+// A class of the multinomial logistic regression.
+struct Plane {
+  double length, cosh_offset, sinh_offset;
 };
+
+// Leaves the normal's direction in its place.
+Plane make_plane(float* normal, std::size_t size, double offset, double curvature);
+
+// The signed distance to each class's hyperplane, times the length of its normal.
+void plane_logits(const Kernels& kernels, const float* directions, const Plane* planes,
+                  std::size_t classes, const float* x, std::size_t size, double curvature,
+                  float* logits);
 
 }  // namespace hypee::lorentz

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "band_levels.h"
 
@@ -13,8 +12,10 @@ namespace hypee {
 
 class Room {
  public:
-  Room(const Model& model, std::size_t groups)
-      : margin_(model.room_margin), context_(model.tiling.context), usual_peaks_(groups) {}
+  Room(const Model& model, Arena& arena)
+      : margin_(model.room_margin),
+        context_(model.tiling.context),
+        usual_peaks_(arena.take<float>(BandLevels::groups(model))) {}
 
   // Takes each tile in turn, and says whether the context that it ends is ordinary.
   bool is_ordinary(const BandLevels& levels);
@@ -23,7 +24,7 @@ class Room {
  private:
   float margin_;
   std::size_t context_, ordinary_tiles_ = 0;
-  std::vector<float> usual_peaks_;
+  Span<float> usual_peaks_;
   bool is_new_ = true;
 };
 

@@ -2,24 +2,15 @@
 
 #include <algorithm>
 
-#include "samples.h"
-
 namespace hypee {
 
-Tiler::Tiler(const FrontEndConfig& front_end, const Tiling& tiling, const Kernels& kernels)
-    : front_end_(front_end, kernels),
+Tiler::Tiler(const FrontEndConfig& front_end, const Tiling& tiling, const Kernels& kernels,
+             Arena& arena)
+    : front_end_(front_end, kernels, arena),
       tiling_(tiling),
       hop_size_(tiling.hop * front_end.frame_hop),
       tile_size_(front_end.samples_in(tiling.frames)),
-      samples_(hop_size_ + tile_size_) {}
-
-std::size_t Tiler::fill(const float* samples, std::size_t count) {
-  const std::size_t taken = std::min(count, tile_size_ - filled_);
-  std::transform(samples, samples + taken, samples_.data() + hop_size_ + filled_,
-                 [](float sample) { return clean_sample(sample); });
-  filled_ += taken;
-  return taken;
-}
+      samples_(arena.take<float>(hop_size_ + tile_size_)) {}
 
 bool Tiler::has_remainder() const {
   const std::size_t shown = has_emitted_ ? tiling_.frames - tiling_.hop : 0;

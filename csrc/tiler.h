@@ -1,26 +1,35 @@
 // Cuts a stream of samples into log-mel tiles, each [bands, frames].
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <vector>
 
 #include "front_end.h"
+#include "samples.h"
 
 namespace hypee {
 
 struct Tiling {
-  std::size_t frames;   // in a tile
-  std::size_t hop;      // frames from one tile to the next
-  std::size_t context;  // tiles that an exit pools
-  std::size_t steps;    // answers per tile; with several, tiles neither overlap nor pool
+  Size frames;   // in a tile
+  Size hop;      // frames from one tile to the next
+  Size context;  // tiles that an exit pools
+  Size steps;    // answers per tile; with several, tiles neither overlap nor pool
 };
 
 class Tiler {
  public:
-  Tiler(const FrontEndConfig& front_end, const Tiling& tiling, const Kernels& kernels);
+  Tiler(const FrontEndConfig& front_end, const Tiling& tiling, const Kernels& kernels,
+        Arena& arena);
 
   // Takes samples until a tile is full, and returns how many it took.
-  std::size_t fill(const float* samples, std::size_t count);
+  template <class Sample>
+  std::size_t fill(const Sample* samples, std::size_t count) {
+    const std::size_t taken = std::min(count, missing());
+    std::transform(samples, samples + taken, samples_.data() + hop_size_ + filled_,
+                   [](Sample sample) { return clean_sample(sample); });
+    filled_ += taken;
+    return taken;
+  }
   std::size_t missing() const { return tile_size_ - filled_; }
   bool is_full() const { return missing() == 0; }
   // Whether it holds a frame that no tile has shown yet.
@@ -35,7 +44,7 @@ class Tiler {
   FrontEnd front_end_;
   Tiling tiling_;
   std::size_t hop_size_, tile_size_;
-  std::vector<float> samples_;  // the hop before the tile being filled, then that tile
+  Span<float> samples_;  // the hop before the tile being filled, then that tile
   std::size_t filled_ = 0;
   bool has_emitted_ = false;
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "choice.h"
-
 namespace hypee {
 namespace {
 
@@ -16,13 +14,9 @@ double log_density(const Gaussian& gaussian, double x) {
 
 }  // namespace
 
-Trigger parse_trigger(std::string_view name) {
-  return parse_choice<Trigger>("trigger", name, kTriggerNames);
-}
-
 bool NormTest::passes(double norm) const {
-  if (!right) return false;
-  return !wrong || log_density(*right, norm) > log_density(*wrong, norm);
+  if (right.sigma == 0) return false;
+  return wrong.sigma == 0 || log_density(right, norm) > log_density(wrong, norm);
 }
 
 bool TriggerCalibration::accepts(Trigger trigger, const Verdict& verdict) const {

@@ -2,37 +2,32 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <string_view>
-#include <vector>
 
 #include "head.h"
 
 namespace hypee {
 
-enum class Trigger { kRadius, kClassNorm, kGlobalNorm, kEntropy };
+enum class Trigger : Size { kRadius, kClassNorm, kGlobalNorm, kEntropy };
 inline constexpr std::array<std::string_view, 4> kTriggerNames{"radius", "class-norm",
                                                                "global-norm", "entropy"};
-
-// Throws std::invalid_argument for a name that is not in kTriggerNames.
-Trigger parse_trigger(std::string_view name);
 
 struct Gaussian {
   double mean, sigma;
 };
 
-// The norms of right and of wrong answers. A side is absent if calibration saw no such answer.
+// The norms of right and of wrong answers. A sigma is 0 if calibration saw no such answer.
 struct NormTest {
-  std::optional<Gaussian> right, wrong;
+  Gaussian right, wrong;
 
   bool passes(double norm) const;
 };
 
 struct TriggerCalibration {
   NormTest global_norm;
-  std::vector<NormTest> class_norms;  // by predicted class
-  std::vector<double> min_radii;      // by predicted class
-  std::vector<double> max_entropies;  // by predicted class
+  Stored<NormTest> class_norms;  // by predicted class
+  Stored<double> min_radii;      // by predicted class
+  Stored<double> max_entropies;  // by predicted class
 
   bool accepts(Trigger trigger, const Verdict& verdict) const;
 };

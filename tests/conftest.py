@@ -10,6 +10,13 @@ import hypee
 from hypee import _core
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_enrolled_sounds(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of reference values, audio and the peer, which is not part of the project."""

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "bundle/require.h"
+#include "complaint.h"
 #include "simd/kernels.h"
 
 namespace hypee::python {
@@ -24,10 +26,22 @@ inline std::vector<float> to_vector(const Floats& array) {
   return {array.data(), array.data() + array.size()};
 }
 
+inline void raise(Complaint complaint) {
+  if (complaint)
+    throw std::invalid_argument(std::string(complaint.before) + complaint.name + complaint.after);
+}
+
 // HYPEE_SIMD forces an instruction set, so that one machine can exercise several.
 inline const Kernels& chosen_kernels() {
   const char* name = std::getenv("HYPEE_SIMD");
-  return find_kernels(name ? name : "");
+  if (!name || !*name) return fastest_kernels();
+  std::string names;
+  for (std::size_t rank = 0; const Kernels* table = supported_kernels(rank); ++rank) {
+    if (std::string_view(name) == table->name) return *table;
+    names += (rank ? ", " : "") + std::string(table->name);
+  }
+  throw std::invalid_argument("this processor has no instruction set '" + std::string(name) +
+                              "'; choose from " + names);
 }
 
 void bind_samples(py::module_& module);

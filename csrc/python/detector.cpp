@@ -7,13 +7,15 @@
 #include <tuple>
 #include <utility>
 
+#include "bundle/settings.h"
 #include "python/arrays.h"
-#include "require.h"
+#include "python/listening.h"
+#include "python/runners.h"
 
 namespace hypee::python {
 namespace {
 
-// label, start, end, score, exit (from 1), and whether it has ended
+// node, start, end, score, exit (from 1), and whether it has ended
 using EventRow = std::tuple<std::size_t, double, double, float, std::size_t, bool>;
 
 struct EventList : Listener {
@@ -23,7 +25,7 @@ struct EventList : Listener {
   void drain_into(std::vector<EventRow>& rows, const Model& model, std::uint64_t samples) {
     for (const auto& [event, has_ended] : events) {
       const TimeSpan time = time_of(event, model, samples);
-      rows.emplace_back(event.label, time.start, time.end, event.score, event.exit + 1, has_ended);
+      rows.emplace_back(event.node, time.start, time.end, event.score, event.exit + 1, has_ended);
     }
     events.clear();
   }
@@ -47,32 +49,6 @@ struct HopReporter final : EventList {
 
   bool has_starts = false;
   std::optional<py::function> on_hop;
-};
-
-// Hands the cascade's buffers to a Python callable, as arrays that do not own them.
-class CallbackRunner final : public StageRunner {
- public:
-  CallbackRunner(const Model& model, py::function callback)
-      : model_(model), callback_(std::move(callback)) {}
-
-  void run(const StageCall& call) override {
-    py::gil_scoped_acquire acquire;
-    const Exit& exit = model_.exits[call.stage];
-    const auto view = [&](std::vector<std::size_t> shape, const float* data) {
-      shape.insert(shape.begin(), call.tiles);
-      return Floats(shape, data, /*base=*/py::none());
-    };
-    py::object activations = py::none();
-    if (call.stage + 1 < model_.exits.size()) {
-      activations = view(model_.exits[call.stage + 1].input_shape, call.activations);
-    }
-    callback_(call.stage, view(exit.input_shape, call.input), activations,
-              view({model_.tiling.steps, exit.head.feature_width}, call.features));
-  }
-
- private:
-  const Model& model_;
-  py::function callback_;
 };
 
 class PartTimer final : public Stopwatch {
@@ -99,34 +75,36 @@ class PartTimer final : public Stopwatch {
 // Its callers keep threads apart: the GIL is released while it works.
 class BoundDetector {
  public:
-  BoundDetector(const Model& model, py::function run_stage, std::optional<std::string> trigger,
+  BoundDetector(const Bundle& bundle, py::object run_stage, std::optional<std::string> trigger,
                 std::optional<std::size_t> exit, bool gate, bool starts, bool timed,
                 std::size_t batch_size, std::optional<py::function> on_hop)
-      : model_(model),
-        runner_(model, std::move(run_stage)),
-        detector_(model, chosen_kernels(), runner_,
-                  {trigger ? parse_trigger(*trigger) : model.default_trigger,
-                   exit ? std::optional(*exit - 1) : std::nullopt, gate},
-                  batch_size, timed ? &timer_ : nullptr) {
+      : model_(bundle.model()), callback_(model_, run_stage), detector_([&](Arena& arena) {
+          ExitPolicy policy;
+          raise(policy_of(
+              {trigger ? trigger->c_str() : nullptr, exit.value_or(0), batch_size, !gate, starts},
+              model_, policy));
+          return Detector(model_, chosen_kernels(), runner_for(run_stage), policy, arena,
+                          timed ? &timer_ : nullptr);
+        }) {
     listener_.has_starts = starts;
     listener_.on_hop = std::move(on_hop);
   }
 
-  void listen(const Listening& listening) { detector_.listen(listening); }
+  void listen(const BoundListening& listening) { raise(detector_->listen(listening.choices)); }
 
   void push(const Floats& samples) {
     require(samples.ndim() == 1, "samples must be mono");
     py::gil_scoped_release release;
     timer_.start();
-    detector_.push(samples.data(), length(samples, 0), listener_);
-    listener_.drain_into(ended_, model_, detector_.samples_heard());
+    detector_->push(samples.data(), length(samples, 0), listener_);
+    listener_.drain_into(ended_, model_, detector_->samples_heard());
   }
 
   void flush() {
     py::gil_scoped_release release;
-    const std::uint64_t samples = detector_.samples_heard();
+    const std::uint64_t samples = detector_->samples_heard();
     timer_.start();
-    detector_.flush(listener_);
+    detector_->flush(listener_);
     listener_.drain_into(ended_, model_, samples);
   }
 
@@ -135,39 +113,58 @@ class BoundDetector {
   std::vector<EventRow> open_events() const {
     EventList open;
     std::vector<EventRow> rows;
-    detector_.list_open(open);
-    open.drain_into(rows, model_, detector_.samples_heard());
+    detector_->list_open(open);
+    open.drain_into(rows, model_, detector_->samples_heard());
     return rows;
   }
 
-  const Detector& detector() const { return detector_; }
-  const Cascade& cascade() const { return detector_.cascade(); }
+  const Detector& detector() const { return *detector_; }
+  const Cascade& cascade() const { return detector_->cascade(); }
+  std::vector<std::uint64_t> by_exit(decltype(Counts::answers) Counts::* field) const {
+    const auto& counts = cascade().counts().*field;
+    return {counts.begin(), counts.begin() + static_cast<std::ptrdiff_t>(model_.exits.size())};
+  }
   const PartTimer& timer() const { return timer_; }
 
  private:
+  StageRunner& runner_for(const py::object& run_stage) {
+    if (!py::isinstance<BoundLayers>(run_stage)) return callback_;
+    const auto& layers = run_stage.cast<const BoundLayers&>();
+    require(&layers.model == &model_, "the layers are another model's");
+    return *layers.runner;
+  }
+
   const Model& model_;
   PartTimer timer_;
-  CallbackRunner runner_;
-  Detector detector_;
+  CallbackRunner callback_;  // it also keeps layers alive
+  Owned<Detector> detector_;
   HopReporter listener_;
   std::vector<EventRow> ended_;
 };
 
-std::vector<EventRow> decode(const Model& model, const Floats& scores,
-                             std::vector<float> thresholds, float hold, std::size_t smoothing,
-                             std::size_t patience, float score_slope, float score_shift) {
+std::vector<EventRow> decode(const Bundle& bundle, const Floats& scores,
+                             std::vector<float> thresholds, float hold, Size smoothing,
+                             Size patience, float score_slope, float score_shift) {
+  const Model& model = bundle.model();
   require(scores.ndim() == 2 && length(scores, 1) == model.classes() &&
-              thresholds.size() == model.labels.size(),
+              thresholds.size() == model.labels,
           "scores must be [hops, classes], with a threshold per label");
-  Decoder decoder({std::move(thresholds), hold, smoothing, patience, score_slope, score_shift},
-                  model.tiling.context);
+  const DecoderConfig config{hold, smoothing, patience, score_slope, score_shift};
+  validate(config);
+  const Owned<Listening> listening([&](Arena& arena) { return Listening(model, arena); });
+  const Owned<Decoder> decoder(
+      [&](Arena& arena) { return Decoder(model, config, *listening, arena); });
+  for (std::size_t label = 0; label < model.labels; ++label)
+    listening->tracks[label].threshold = thresholds[label];
   EventList list;
   {
     py::gil_scoped_release release;
+    std::vector<float> row(model.scores());  // enrolled sounds stay silent
     for (std::size_t hop = 0; hop < length(scores, 0); ++hop) {
-      decoder.push(scores.data() + hop * model.classes(), 0, list);
+      std::copy_n(scores.data() + hop * model.classes(), model.classes(), row.begin());
+      decoder->push(row.data(), 0, list);
     }
-    decoder.finish(list);
+    decoder->finish(list);
   }
   std::vector<EventRow> rows;
   list.drain_into(rows, model, std::numeric_limits<std::uint64_t>::max());
@@ -181,17 +178,23 @@ void bind_detector(py::module_& module) {
   using Self = const BoundDetector&;
   module.def("decode", &decode, "model"_a, "scores"_a, "thresholds"_a, "hold"_a, "smoothing"_a,
              "patience"_a, "score_slope"_a = 1, "score_shift"_a = 0);
-  py::class_<Listening>(module, "Listening")
-      .def(py::init([](const Model& model, float sensitivity) {
-             return Listening(model.decoder, sensitivity);
-           }),
-           "model"_a, "sensitivity"_a)
-      .def_readwrite("is_reported", &Listening::is_reported)
-      .def_readwrite("thresholds", &Listening::thresholds)
-      .def_readwrite("least_tiles", &Listening::least_tiles)
-      .def_readwrite("most_tiles", &Listening::most_tiles);
+  using Listens = BoundListening;
+  py::class_<Listens>(module, "Listening")
+      .def(py::init<const Bundle&, std::optional<Listens::Names>, Listens::Names, Listens::Settings,
+                    Listens::Settings, double, double, bool, bool>(),
+           py::keep_alive<1, 2>(), "model"_a, py::kw_only(), "labels"_a, "exclude"_a,
+           "thresholds"_a, "min_durations"_a, "sensitivity"_a, "max_duration"_a, "unknown"_a,
+           "coarse"_a)
+      .def_property_readonly("is_reported",
+                             [](const Listens& self) { return self.column(&Track::is_reported); })
+      .def_property_readonly("thresholds",
+                             [](const Listens& self) { return self.column(&Track::threshold); });
+  py::class_<BoundLayers>(module, "LayerRunner")
+      .def(py::init<const Bundle&>(), py::keep_alive<1, 2>(), "model"_a)
+      .def("__call__", &BoundLayers::call, "stage"_a, "inputs"_a, "activations"_a.noconvert(),
+           "features"_a.noconvert());
   py::class_<BoundDetector>(module, "Detector")
-      .def(py::init<const Model&, py::function, std::optional<std::string>,
+      .def(py::init<const Bundle&, py::object, std::optional<std::string>,
                     std::optional<std::size_t>, bool, bool, bool, std::size_t,
                     std::optional<py::function>>(),
            py::keep_alive<1, 2>(), "model"_a, "run_stage"_a, py::kw_only(),
@@ -203,14 +206,14 @@ void bind_detector(py::module_& module) {
       .def("take_events", &BoundDetector::take_events)
       .def("open_events", &BoundDetector::open_events)
       .def_property_readonly("stage_tiles",
-                             [](Self self) { return self.cascade().counts().stage_tiles; })
+                             [](Self self) { return self.by_exit(&Counts::stage_tiles); })
       .def_property_readonly("samples_to_next_hop",
                              [](Self self) { return self.detector().samples_to_next_hop(); })
       .def_property_readonly("part_seconds", [](Self self) { return self.timer().by_name(); })
       .def_property_readonly("head_runs",
-                             [](Self self) { return self.cascade().counts().head_runs; })
+                             [](Self self) { return self.by_exit(&Counts::head_runs); })
       .def_property_readonly("repeats", [](Self self) { return self.cascade().counts().repeats; })
-      .def_property_readonly("answers", [](Self self) { return self.cascade().counts().answers; })
+      .def_property_readonly("answers", [](Self self) { return self.by_exit(&Counts::answers); })
       .def_property_readonly("macs_saved", [](Self self) { return self.cascade().macs_saved(); });
 }
 

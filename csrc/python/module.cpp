@@ -9,7 +9,9 @@ PYBIND11_MODULE(_core, module) {
   using namespace hypee::python;
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
-    for (const auto* kernels : hypee::supported_kernels()) names.emplace_back(kernels->name);
+    while (const auto* kernels = hypee::supported_kernels(names.size())) {
+      names.emplace_back(kernels->name);
+    }
     return names;
   });
   module.def("return_free_memory", [] {

@@ -2,7 +2,6 @@
 
 #include "downmix.h"
 #include "python/arrays.h"
-#include "require.h"
 
 namespace hypee::python {
 namespace {

@@ -1,22 +1,24 @@
+#include "bundle/settings.h"
 #include "front_end.h"
 #include "python/arrays.h"
-#include "require.h"
+#include "python/owned.h"
 
 namespace hypee::python {
 namespace {
 
 Floats log_mel(const FrontEndConfig& config, const Floats& signals) {
   require(signals.ndim() == 2, "signals must be [signals, samples]");
-  FrontEnd front_end(config, chosen_kernels());
+  const Owned<FrontEnd> front_end(
+      [&](Arena& arena) { return FrontEnd(config, chosen_kernels(), arena); });
   const std::size_t count = length(signals, 0), samples = length(signals, 1);
   const std::size_t frames = config.frames_in(samples);
-  Floats spectrograms({count, config.bands, frames});
+  Floats spectrograms({count, std::size_t{config.bands}, frames});
   float* out = spectrograms.mutable_data();
   {
     py::gil_scoped_release release;
     for (std::size_t i = 0; i < count; ++i) {
-      front_end.compute(signals.data() + i * samples, samples, out + i * config.bands * frames,
-                        frames);
+      front_end->compute(signals.data() + i * samples, samples, out + i * config.bands * frames,
+                         frames);
     }
   }
   return spectrograms;
@@ -26,7 +28,6 @@ Floats log_mel(const FrontEndConfig& config, const Floats& signals) {
 
 void bind_signal(py::module_& module) {
   using namespace py::literals;
-  using Size = std::size_t;
   py::class_<FrontEndConfig>(module, "FrontEnd")
       .def(py::init([](Size rate, Size window, Size hop, Size fft, Size bands, double low,
                        double high, double floor, double offset, double scale, double pre_emphasis,
@@ -46,7 +47,7 @@ void bind_signal(py::module_& module) {
                                          parse_window(shape),
                                          parse_framing(framing),
                                          parse_floor_mode(floor_mode)};
-             config.validate();
+             validate(config);
              return config;
            }),
            py::kw_only(), "sample_rate"_a, "window_size"_a, "frame_hop"_a, "fft_size"_a, "bands"_a,

@@ -1,8 +1,8 @@
-#include <stdexcept>
-#include <string>
-#include <xsimd/xsimd.hpp>
-
 #include "simd/kernels.h"
+
+#if defined(HYPEE_HAS_AVX2) || defined(HYPEE_HAS_NEON)
+#include <xsimd/xsimd.hpp>
+#endif
 
 namespace hypee {
 
@@ -10,30 +10,26 @@ namespace kernels {
 extern const Kernels plain, sse2, avx2, neon;
 }
 
-std::vector<const Kernels*> supported_kernels() {
-  std::vector<const Kernels*> supported{&kernels::plain};
+const Kernels* supported_kernels(std::size_t rank) {
+  const Kernels* const tables[] = {
+      &kernels::plain,
 #ifdef HYPEE_HAS_SSE2
-  supported.push_back(&kernels::sse2);
+      &kernels::sse2,
 #endif
 #ifdef HYPEE_HAS_AVX2
-  if (xsimd::available_architectures().fma3_avx2) supported.push_back(&kernels::avx2);
+      xsimd::available_architectures().fma3_avx2 ? &kernels::avx2 : nullptr,
 #endif
 #ifdef HYPEE_HAS_NEON
-  supported.push_back(&kernels::neon);
+      sizeof(void*) == 8 || xsimd::available_architectures().neon ? &kernels::neon : nullptr,
 #endif
-  return supported;
+  };
+  return rank < sizeof tables / sizeof *tables ? tables[rank] : nullptr;
 }
 
-const Kernels& find_kernels(std::string_view name) {
-  const auto supported = supported_kernels();
-  if (name.empty()) return *supported.back();
-  std::string names;
-  for (const Kernels* table : supported) {
-    if (name == table->name) return *table;
-    names += (names.empty() ? "" : ", ") + std::string(table->name);
-  }
-  throw std::invalid_argument("this processor has no instruction set '" + std::string(name) +
-                              "'; choose from " + names);
+const Kernels& fastest_kernels() {
+  std::size_t rank = 0;
+  while (supported_kernels(rank + 1)) ++rank;
+  return *supported_kernels(rank);
 }
 
 }  // namespace hypee

@@ -6,6 +6,7 @@
 
 #include "simd/fft.h"
 #include "simd/lanes.h"
+#include "simd/layer_kernels.h"
 
 namespace hypee {
 namespace {
@@ -68,8 +69,8 @@ void write_bands(const MelPlan& plan, const Vector* powers, std::size_t frames, 
     for (std::size_t i = 0; i < filter.bin_count; ++i) {
       energy += powers[filter.first_bin + i] * Vector(*weight++);
     }
-    energy = xsimd::max(energy, Vector(plan.floor));
-    const Vector level = (xsimd::log(energy) + Vector(plan.offset)) * Vector(plan.scale);
+    energy = L::max(energy, Vector(plan.floor));
+    const Vector level = (L::log(energy) + Vector(plan.offset)) * Vector(plan.scale);
     if (frames >= L::count) {
       L::store(level, out);
     } else {
@@ -118,7 +119,7 @@ std::size_t pool_from(std::size_t i, const float* x, std::size_t size, float wei
   for (; i + Lanes<V>::count <= size; i += Lanes<V>::count) {
     const V value = Lanes<V>::load(x + i);
     Lanes<V>::store(Lanes<V>::load(sum + i) + value * V(weight), sum + i);
-    Lanes<V>::store(xsimd::max(Lanes<V>::load(peak + i), value), peak + i);
+    Lanes<V>::store(Lanes<V>::max(Lanes<V>::load(peak + i), value), peak + i);
   }
   return i;
 }
@@ -134,7 +135,8 @@ void pool(const float* x, std::size_t size, float weight, float* sum, float* pea
 #define HYPEE_NAME_OF(macro) HYPEE_QUOTE(macro)
 
 namespace kernels {
-extern const Kernels HYPEE_KERNELS{HYPEE_NAME_OF(HYPEE_KERNELS), log_mel, multiply, pool};
+extern const Kernels HYPEE_KERNELS{HYPEE_NAME_OF(HYPEE_KERNELS), log_mel, multiply, pool,
+                                   LayersOver<Vector>::table};
 }
 
 }  // namespace hypee

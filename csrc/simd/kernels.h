@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
-#include <vector>
 
 namespace hypee {
 
@@ -35,6 +33,31 @@ constexpr std::size_t mel_scratch_size(std::size_t fft_size) {
   return (fft_size + fft_size / 2 + 1) * kMaxLanes;
 }
 
+// Layers work on this many channels at a time, so their channels come in multiples of it.
+inline constexpr std::size_t kChannelGroup = kMaxLanes;
+
+enum class Bend : std::uint32_t { kNone, kRelu, kHardSwish, kHardSigmoid };
+
+struct LayerShape {
+  std::uint32_t frames, bands, channels;  // of the input
+  std::uint32_t outputs;
+  std::uint32_t kernel, frame_stride, band_stride;  // of a filter, which is padded; otherwise 1
+  Bend bend;
+};
+
+// layers.h says what each kind of layer does with these.
+struct LayerCall {
+  LayerShape shape;
+  const std::int8_t* weights;
+  const float *scales, *biases, *input, *with;
+  float *output, *widened;
+};
+
+struct LayerKernels {
+  using Kernel = void (*)(const LayerCall& call);
+  Kernel stem, depthwise, dense, mean, scale;
+};
+
 struct Kernels {
   const char* name;
   // Writes out[band * out_stride + frame] for `frames` frames, the first at `samples`.
@@ -45,12 +68,11 @@ struct Kernels {
                    float* y);
   // sum += weight * x and peak = max(peak, x), element by element.
   void (*pool)(const float* x, std::size_t size, float weight, float* sum, float* peak);
+  LayerKernels layers;
 };
 
-// The tables that this processor can run, from the plain one to the fastest.
-std::vector<const Kernels*> supported_kernels();
-
-// The named table, or the fastest for an empty name. Throws std::invalid_argument.
-const Kernels& find_kernels(std::string_view name);
+// The tables that this processor can run: the plain one at 0, then ever faster ones, then null.
+const Kernels* supported_kernels(std::size_t rank);
+const Kernels& fastest_kernels();
 
 }  // namespace hypee

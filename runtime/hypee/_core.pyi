@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from hypee.arrays import Doubles, Floats
 
+ENROLLED_CURVATURE: float
+ENROLLED_DOUBT: float
 FORMAT_VERSION: int
+MOST_ENROLLED: int
 SUREST_SCORE: float
 TRIGGERS: tuple[str, ...]
 
-# label index, start and end in seconds, score, exit (from 1), and whether it has ended
+# index in Model.names, start and end in seconds, score, exit (from 1), and whether it has ended
 _EventRow = tuple[int, float, float, float, int, bool]
 
 def instruction_sets() -> list[str]:
@@ -44,6 +47,11 @@ class Inbox:
 def exp_map(tangent: ArrayLike, curvature: float) -> Floats: ...
 def norm(point: ArrayLike) -> float: ...
 def radius(norm: float, curvature: float) -> float: ...
+def distances(points: ArrayLike, point: ArrayLike, curvature: float) -> Doubles: ...
+def midpoint(points: ArrayLike, curvature: float) -> Floats: ...
+def lift_enrolled(projected: ArrayLike) -> Floats:
+    """Each row as a point of an enrolment space."""
+
 def lorentz_logits(
     point: ArrayLike, normals: ArrayLike, offsets: ArrayLike, curvature: float
 ) -> Floats: ...
@@ -109,6 +117,24 @@ class Model:
     @property
     def labels(self) -> list[str]: ...
     @property
+    def enrolled(self) -> list[str]: ...
+    @property
+    def groups(self) -> list[str]: ...
+    @property
+    def names(self) -> list[str]:
+        """Those three in turn, and last "unknown"."""
+
+    @property
+    def has_layers(self) -> bool: ...
+    @property
+    def image_size(self) -> int: ...
+    def image(self) -> bytes:
+        """What hypee_model_from_image takes."""
+
+    def detector_size(self) -> int:
+        """What hypee_detector_size gives for the default options."""
+
+    @property
     def front_end(self) -> FrontEnd: ...
     @property
     def exits(self) -> list[Exit]: ...
@@ -129,13 +155,33 @@ class Model:
         """The length of a tile, or of one of its steps."""
 
 class Listening:
-    """The lists go by label, with the unknown sound last. Reading one gives a copy."""
+    """Choices, checked against a model. Names must be exact, and its lists go by `Model.names`."""
 
-    is_reported: list[bool]
-    thresholds: list[float]
-    least_tiles: list[int]
-    most_tiles: int
-    def __init__(self, model: Model, sensitivity: float) -> None: ...
+    def __init__(
+        self,
+        model: Model,
+        *,
+        labels: Sequence[str] | None,
+        exclude: Sequence[str],
+        thresholds: Sequence[tuple[str, float]],
+        min_durations: Sequence[tuple[str, float]],
+        sensitivity: float,
+        max_duration: float,
+        unknown: bool,
+        coarse: bool,
+    ) -> None: ...
+    @property
+    def is_reported(self) -> list[bool]: ...
+    @property
+    def thresholds(self) -> list[float]: ...
+
+class LayerRunner:
+    """The `run_stage` of one detector, for a model with int8 layers."""
+
+    def __init__(self, model: Model) -> None: ...
+    def __call__(
+        self, stage: int, inputs: Floats, activations: Floats | None, features: Floats
+    ) -> None: ...
 
 class Detector:
     """Not for two threads at once.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hypee import _core
 from hypee.errors import HypeeError
 from hypee.hops import HopListener
-from hypee.listening import UNKNOWN, Choices, listening_for
+from hypee.listening import Choices, listening_for
 from hypee.model import Model
 from hypee.samples import (
     BLOCK_SAMPLES,
@@ -95,7 +95,7 @@ class Detector:
         self._hold, self._frames_heard = self._inbox.hold, 0
         # The core runs without the GIL, so threads must take turns.
         self._lock = threading.Lock()
-        self._names = [*self.model.labels, UNKNOWN]
+        self._names = self.model.names
         self.listen(**choices)
 
     def _connect(self, **options: Any) -> _core.Detector:
@@ -104,9 +104,10 @@ class Detector:
     def listen(self, **choices: Unpack[Choices]) -> None:
         """From now on, listen for these; what is left out goes back to its default.
 
-        `labels` reports only those, and `exclude` all but those. `unknown` adds clear sounds that
-        fit no label. `sensitivity`, 0 to 1, moves all thresholds; `thresholds` and `min_durations`
-        (seconds) go by label. An event longer than `max_duration` is reported in pieces.
+        `labels` reports only those, and `exclude` all but those; both take groups too. `coarse`
+        names a group when the label is in doubt. `unknown` adds clear sounds that fit no label.
+        `sensitivity`, 0 to 1, moves all thresholds; `thresholds` and `min_durations` (seconds) go
+        by label. An event longer than `max_duration` is reported in pieces.
         """
         listening = listening_for(self.model, choices)
         with self._lock:

@@ -18,6 +18,7 @@ from hypee.scoring import tally
 from hypee.tagging import ClipScores
 
 MEDIAN_SECONDS = 0.36  # nine frames of 40 ms
+KIN = {"sibling_accuracy": 1, "cousin_accuracy": 2}  # how far up the shared ancestor may lie
 
 Result = dict[str, Any]
 
@@ -59,7 +60,11 @@ def _tagging_figures(
         f"accuracy_at_exit_{exit + 1}": _mean(is_right[has_label & (exits == exit)])
         for exit in range(model.exit_count)
     }
-    return class_means(by_class) | {"accuracy": _mean(is_right[has_label])} | by_exit, by_class
+    overall = {"accuracy": _mean(is_right[has_label])}
+    for name, steps in KIN.items() if model.groups else ():
+        is_near = (truth & model.tree.kin(model.labels, steps).T[scores.argmax(1)]).any(1)
+        overall[name] = _mean(is_near[has_label])
+    return class_means(by_class) | overall | by_exit, by_class
 
 
 def _framed(model: Model, seen: Observations, scores: Floats) -> Iterator[Scored]:

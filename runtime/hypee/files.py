@@ -7,7 +7,9 @@ from pathlib import Path
 from hypee.errors import blaming
 
 
-def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+def write_atomically(
+    path: Path, content: bytes | Iterable[bytes], *, replaces: bool = True
+) -> None:
     """The content reaches the disk before the name does."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with blaming(path):
@@ -16,6 +18,9 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
                 file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            if replaces:
+                partial.replace(path)
+            else:
+                path.hardlink_to(partial)  # unlike a rename, it fails if the name is taken
         finally:
             partial.unlink(missing_ok=True)

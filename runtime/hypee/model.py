@@ -2,15 +2,24 @@
 
 import json
 import os
+import zlib
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hypee import _core
+from hypee.arrays import Floats
+from hypee.enrolment.places import stored_files
 from hypee.errors import HypeeError, blaming
-from hypee.stages import StageRunner, open_session
+
+if TYPE_CHECKING:
+    from hypee.tree import Tree
+
+RunStage = Callable[[int, Floats, Floats | None, Floats], None]
 
 DEFAULT_MODEL = Path(__file__).parent / "models" / "default.hypee"
-BUNDLED_NAMES = ("default", "fast")
+BUNDLED_NAMES = ("default", "fast", "wearable")
 LARGEST_BUNDLE = 1 << 30
 
 
@@ -36,24 +45,36 @@ def stage_graph(bundle: bytes, exit: _core.Exit) -> bytes:
 class Model:
     """A bundle, ready to run. Any number of detectors and threads can share one.
 
-    `source` is a .hypee file or its bytes, or "fast". Without it, this is the default model.
+    `source` is a .hypee file or its bytes, or "fast" or "wearable". Without it, this is the default
+    model. Unless it is bytes or `enrolled` is false, it also hears the sounds of hypee-enroll.
     """
 
-    def __init__(self, source: str | os.PathLike[str] | bytes | None = None) -> None:
+    def __init__(
+        self, source: str | os.PathLike[str] | bytes | None = None, *, enrolled: bool = True
+    ) -> None:
         source = source if isinstance(source, bytes) else bundle_path(source)
         self.name = "the bundle" if isinstance(source, bytes) else os.fspath(source)
         bundle = source if isinstance(source, bytes) else read_bundle(source)
+        if enrolled and not isinstance(source, bytes) and stored_files():
+            from hypee.enrolment.applying import with_stored_sounds
+
+            bundle = with_stored_sounds(bundle, self.name)
         with blaming(self.name, ValueError):
             self.core = _core.Model(bundle)
+        self.checksum = zlib.crc32(bundle)
         graphs = [stage_graph(bundle, exit) for exit in self.core.exits]
-        # Loading takes several copies of a stage's weights. The peak is lowest if the deepest
-        # stage goes first, with nothing else held.
-        del bundle
-        with blaming(f"{self.name}: ONNX Runtime cannot load it", Exception):
-            self._sessions = [open_session(graphs.pop()) for _ in self.core.exits][::-1]
+        del bundle  # loading the graphs is the peak of memory
+        self._new_runner: Callable[[], RunStage] = partial(_core.LayerRunner, self.core)
+        if not self.core.has_layers:
+            with blaming(f"{self.name} needs ONNX Runtime, which wearable does not", ImportError):
+                from hypee.stages import runners_of
+            self._new_runner = runners_of(graphs, self.name)
         self.labels: list[str] = self.core.labels
+        self.enrolled: list[str] = self.core.enrolled
+        self.groups: list[str] = self.core.groups
+        self.names: list[str] = self.core.names  # all that an event can have
         self.sample_rate: int = self.core.front_end.sample_rate
-        self.exit_count: int = len(self._sessions)
+        self.exit_count: int = len(self.core.exits)
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -61,5 +82,11 @@ class Model:
         manifest: dict[str, Any] = json.loads(self.core.manifest)
         return manifest
 
-    def new_runner(self) -> StageRunner:
-        return StageRunner(self._sessions, self.name)
+    @cached_property
+    def tree(self) -> "Tree":
+        from hypee.tree import Tree
+
+        return Tree.of(self.manifest.get("tree", {})).fitted(self.labels)
+
+    def new_runner(self) -> RunStage:
+        return self._new_runner()

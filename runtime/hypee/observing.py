@@ -10,11 +10,12 @@ import numpy as np
 from hypee import _core
 from hypee.arrays import Floats, Integers
 from hypee.audio import read_blocks, read_mono
-from hypee.datasets.entries import Entry, folded, labels_of
+from hypee.datasets.entries import Entry, labels_of
 from hypee.errors import HypeeError
 from hypee.hops import Recorder, Trace
 from hypee.levels import audible_part
 from hypee.model import Model
+from hypee.names import folded
 from hypee.scoring import Span
 
 TILES_PER_PUSH = 4

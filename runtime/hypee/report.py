@@ -9,6 +9,8 @@ from pathlib import Path
 from hypee.addresses import without_secrets
 from hypee.tagging import Tag
 
+Table = list[list[str]]  # the header first
+
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer a terminal or break a line."""
@@ -21,7 +23,7 @@ def notify(text: str) -> None:
         sys.stderr.write(f"{Path(sys.argv[0]).stem}: {printable(without_secrets(text))}\n")
 
 
-def aligned(rows: list[list[str]]) -> Iterator[str]:
+def aligned(rows: Table) -> Iterator[str]:
     """The first column to the left, and the others to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:

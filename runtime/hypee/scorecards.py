@@ -7,7 +7,13 @@ from typing import Any
 
 from hypee.report import aligned, printable
 
-CLIP_COLUMNS = {"accuracy": "accuracy", "map": "mAP", "auroc": "AUROC"}
+CLIP_COLUMNS = {
+    "accuracy": "accuracy",
+    "sibling_accuracy": "sibling",
+    "cousin_accuracy": "cousin",
+    "map": "mAP",
+    "auroc": "AUROC",
+}
 REPORT_COLUMNS = {
     "events": "events",
     "found": "found",

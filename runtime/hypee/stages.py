@@ -1,12 +1,15 @@
 """Runs a bundle's ONNX graphs for the core, on ONNX Runtime."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import onnxruntime
 from onnxruntime import InferenceSession
 
 from hypee import _core
 from hypee.arrays import Floats
-from hypee.errors import HypeeError
+from hypee.errors import HypeeError, blaming
 
 INPUT, ACTIVATIONS, FEATURES = "input", "activations", "features"
 FATAL_ONLY = 4
@@ -59,3 +62,10 @@ class StageRunner:
             session.run_with_iobinding(self._bindings[key])
         except RuntimeError as error:
             raise HypeeError(f"{self._model_name}: stage {stage + 1} failed: {error}") from error
+
+
+def runners_of(graphs: list[bytes], model_name: str) -> Callable[[], StageRunner]:
+    """It empties `graphs`, the deepest first, as loading takes several copies of their weights."""
+    with blaming(f"{model_name}: ONNX Runtime cannot load it", Exception):
+        sessions = [open_session(graphs.pop()) for _ in range(len(graphs))][::-1]
+    return partial(StageRunner, sessions, model_name)

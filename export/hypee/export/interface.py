@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from torch import Tensor, nn
 
 from hypee.arrays import Floats
+from hypee.export.layers import LayerList
 
 
 class Lift(NamedTuple):
@@ -17,6 +18,7 @@ class HeadWeights(NamedTuple):
     arrays: dict[str, Floats]  # normals and offsets, and perhaps projection and bias
     pooling: str  # "mean" or "mean_max"
     lift: Lift | None = None  # None for a linear classifier
+    has_prototypes: bool = False  # as the normals, with the logarithm of a gain as the one offset
 
 
 class ExitOutput(NamedTuple):
@@ -35,6 +37,9 @@ class EarlyExitNetwork(Protocol):
     def eval(self) -> object: ...
 
     def head_weights(self) -> list[HeadWeights]: ...
+
+    def int8_layers(self) -> list[tuple[LayerList, list[int]]]:
+        """Each stage's, with the shape of its input. It may refuse with a HypeeError."""
 
     def describe(self) -> dict[str, Any]:
         """The manifest's labels, background, activation, front_end and tiling, and any more."""

@@ -28,7 +28,7 @@ def _share(text: str) -> float:
 
 def _calibrate(options: argparse.Namespace) -> None:
     check_writable(options.out, options.force)
-    model, bundle = Model(options.model), read_bundle(bundle_path(options.model))
+    model, bundle = Model(options.model, enrolled=False), read_bundle(bundle_path(options.model))
     seen = observe(model, recordings_of(chosen_entries(options, model), model))
     marked = {event.label for events in seen.events for event in events}
     calibration = calibrate(

@@ -4,8 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
+from hypee.commands.detector_options import add_model_option
 from hypee.commands.shell import Parser
-from hypee.datasets.entries import Entry, labels_of
+from hypee.datasets.entries import Entry, labels_of, without_coarse_clips
 from hypee.datasets.folders import unlabelled_audio
 from hypee.datasets.reading import check_audio, read_dataset
 from hypee.datasets.splits import SPLITS, with_named_splits, with_splits
@@ -21,10 +22,16 @@ def add_table_options(parser: Parser) -> None:
     add("--fold", type=int, metavar="K", help="the test fold; the one before it calibrates")
 
 
-def add_data_options(parser: Parser, usual_split: str) -> None:
+def add_data_options(parser: Parser, usual_split: str, *, is_optional: bool = False) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="a folder, a table, or a recording with labels")
-    add("--model", metavar="PATH", help="a .hypee bundle, or fast (default: the bundled model)")
+    add(
+        "data",
+        type=Path,
+        nargs="?" if is_optional else None,
+        metavar="DATA",
+        help="a folder, a table, or a recording with labels",
+    )
+    add_model_option(parser)
     add(
         "--split",
         choices=[*SPLITS, "all"],
@@ -55,7 +62,11 @@ def name_left_out(labels: list[str]) -> None:
 
 def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
     data = options.data
-    entries = unlabelled_audio(data) if options.no_labels else read_dataset(data, options.audio)
+    entries = (
+        unlabelled_audio(data)
+        if options.no_labels
+        else read_dataset(data, options.audio, model.tree)
+    )
     # Or a model would be scored on a fold that it trained on.
     own_fold = model.manifest.get("recipe", {}).get("fold")
     if options.fold is None and own_fold in {entry.fold for entry in entries}:
@@ -68,4 +79,4 @@ def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
         raise HypeeError(f"{data}: the model has none of its labels{such}; see --no-labels")
     check_audio(entries)
     name_left_out(unknown)
-    return entries
+    return without_coarse_clips(entries, model.groups)

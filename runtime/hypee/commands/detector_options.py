@@ -16,9 +16,17 @@ def add_gate_option(parser: Parser) -> None:
     )
 
 
+def add_model_option(parser: Parser) -> None:
+    parser.add_argument(
+        "--model",
+        metavar="PATH",
+        help="a .hypee bundle, fast or wearable (default: the bundled model)",
+    )
+
+
 def add_detector_options(parser: Parser) -> None:
     add = parser.add_argument
-    add("--model", metavar="PATH", help="a .hypee bundle, or fast (default: the bundled model)")
+    add_model_option(parser)
     add("--trigger", choices=_core.TRIGGERS, help="when to run deeper (default: the model's)")
     add("--exit", type=int, metavar="N", help="let exit N, from 1, answer every hop instead")
     add_gate_option(parser)

@@ -22,7 +22,7 @@ from hypee.scorecards import (
 
 
 def _evaluate(options: argparse.Namespace) -> None:
-    model = Model(options.model)
+    model = Model(options.model, enrolled=False)
     entries = chosen_entries(options, model)
     seen = observe(model, recordings_of(entries, model), _core.TRIGGERS, gate=options.gate)
     results = evaluate(model, seen, not options.tag and all(entry.is_timed for entry in entries))

@@ -5,12 +5,13 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from typing import NoReturn
 
 from hypee.addresses import without_secrets
 from hypee.errors import HypeeError
-from hypee.report import printable
+from hypee.report import notify, printable
 
 BROKEN_PIPE_STATUS = 141
 
@@ -23,6 +24,7 @@ class Parser(argparse.ArgumentParser):
 def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: notify(str(message))
     try:
         # Only the first lets options stand between inputs, and only the second respects "--".
         command(parser.parse_args() if "--" in sys.argv else parser.parse_intermixed_args())

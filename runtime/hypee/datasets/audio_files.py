@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from hypee.datasets.entries import folded
 from hypee.errors import HypeeError, blaming
+from hypee.names import folded
 
 AUDIO_SUFFIX = re.compile(
     r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[34]|aif[fc]?|au|caf|m4[abv]|aac|wma|amr|3gp|webm|wv"

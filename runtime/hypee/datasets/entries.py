@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-BACKGROUND = "background"
+from hypee.names import BACKGROUND, folded, name_key
 
 
 class Mark(NamedTuple):
@@ -32,13 +32,16 @@ class Entry(NamedTuple):
         return all(mark.is_timed for mark in self.marks)
 
 
-def folded(name: str) -> str:
-    """Equal for names that differ only in case, spacing or how their accents are stored."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
 def labels_of(entries: Iterable[Entry]) -> list[str]:
     return sorted({mark.label for entry in entries for mark in entry.marks})
+
+
+def without_coarse_clips(entries: Iterable[Entry], groups: Iterable[str]) -> list[Entry]:
+    """A clip whose label is a group says neither that a leaf is right nor that it is wrong."""
+    coarse = set(map(name_key, groups))
+    return [
+        e for e in entries if e.is_timed or coarse.isdisjoint(name_key(m.label) for m in e.marks)
+    ]
 
 
 def tidied(entries: list[Entry]) -> list[Entry]:

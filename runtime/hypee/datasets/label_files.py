@@ -6,7 +6,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from hypee.datasets.audio_files import AUDIO_SUFFIX, is_audio
-from hypee.datasets.entries import BACKGROUND, Entry, Mark, folded
+from hypee.datasets.entries import Entry, Mark
 from hypee.datasets.tables import ROLES, has_labels, marks_in
 from hypee.datasets.text import (
     SEPARATORS,
@@ -18,6 +18,7 @@ from hypee.datasets.text import (
     to_number,
 )
 from hypee.errors import HypeeError
+from hypee.names import BACKGROUND, folded
 
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".ann")
 ADDED_TO_THE_NAME = re.compile(r"([._ -]labels?|(\.table\.\d+)?\.selections?)$", re.I)

@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from hypee.datasets.entries import Entry, folded
+from hypee.datasets.entries import Entry
 from hypee.datasets.splits import SPLITS, split_named
+from hypee.names import folded
 
 # ESC-50, UrbanSound8K and DCASE name a clip after its Freesound recording or its video.
 PUBLISHED_NAME = re.compile(r"\d-(\d+)-[A-Z]-\d+|(\d+)-\d-\d+-\d+|Y([\w-]{11})_[\d.]+_[\d.]+")

@@ -4,12 +4,14 @@ from pathlib import Path, PureWindowsPath
 
 from hypee.audio import AudioFile
 from hypee.datasets.audio_files import AudioIndex, audio_under, files_under, is_audio
-from hypee.datasets.entries import BACKGROUND, Entry, Mark, folded, tidied
+from hypee.datasets.entries import Entry, Mark, tidied
 from hypee.datasets.folders import class_folders, subfolders
 from hypee.datasets.label_files import TEXT_SUFFIXES, label_files, labelled_recordings, read_marks
 from hypee.datasets.provenance import with_provenance
 from hypee.datasets.tables import file_in, marks_in, read_listing, table_entries
 from hypee.errors import HypeeError, blaming
+from hypee.names import BACKGROUND, folded
+from hypee.tree import Tree
 
 TABLE_FOLDERS = ("meta", "metadata")
 NO_HEADER = "no row names a file column and a label column"
@@ -72,7 +74,7 @@ def _from_tables(root: Path, tables: list[Path], audio: Path | None) -> list[Ent
     return entries
 
 
-def _from_folder(root: Path, audio: Path | None) -> list[Entry]:
+def _from_folder(root: Path, audio: Path | None, tree: Tree) -> list[Entry]:
     files = files_under(root)
     beside_audio = {text for texts in label_files(files).values() for text in texts}
     tables = [
@@ -90,15 +92,18 @@ def _from_folder(root: Path, audio: Path | None) -> list[Entry]:
     unread = [table for table in tables if table.suffix.lower() != ".txt"]
     if unread and len({path.parent for path in files if is_audio(path)}) < 2:
         raise HypeeError(f"{unread[0]}: {NO_HEADER}, or it has no rows")
-    return class_folders(root)
+    return class_folders(root, tree)
 
 
-def read_dataset(data: Path, audio: Path | None = None) -> list[Entry]:
-    """`data` is a folder, a table or a recording. `audio` is where a table's files lie."""
+def read_dataset(data: Path, audio: Path | None = None, tree: Tree | None = None) -> list[Entry]:
+    """`data` is a folder, a table or a recording. `audio` is where a table's files lie.
+
+    Nested folders are classes as far as they follow `tree`.
+    """
     with blaming(data):
         data.stat()
         if data.is_dir():
-            return with_provenance(tidied(_from_folder(data, audio)), audio or data)
+            return with_provenance(tidied(_from_folder(data, audio, tree or Tree())), audio or data)
         return _from_recording(data) if is_audio(data) else _from_table(data, audio)
 
 

@@ -4,8 +4,9 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from hypee.datasets.entries import Entry, folded
+from hypee.datasets.entries import Entry
 from hypee.errors import HypeeError, blaming
+from hypee.names import folded
 
 # From the least to the most protected.
 SPLITS = TRAIN, CALIBRATION, TEST = ("train", "calibration", "test")

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from hypee.datasets.audio_files import AudioIndex
-from hypee.datasets.entries import Entry, Mark, folded
+from hypee.datasets.entries import Entry, Mark
 from hypee.datasets.splits import split_named
 from hypee.datasets.text import Row, read_table, read_text, seconds, timed_mark, to_number
 from hypee.errors import HypeeError
+from hypee.names import folded
 
 ROLES = {
     "file": ("beginfile", "beginpath", "file", "filename", "path", "filepath", "fname", "audio",

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
-from hypee.datasets.entries import Mark, folded
+from hypee.datasets.entries import Mark
 from hypee.errors import HypeeError, blaming
+from hypee.names import folded
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t,;|"

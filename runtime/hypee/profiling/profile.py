@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from hypee import _core
 from hypee.audio import read_blocks
+from hypee.container import unpack
 from hypee.datasets.entries import Entry, labels_of
+from hypee.description import device_needs
 from hypee.model import Model, bundle_path, read_bundle, stage_graph
 from hypee.observing import observe, recordings_of, unknown_labels
 from hypee.profiling.footprint import footprint
-from hypee.profiling.graphs import measure_graph
 from hypee.profiling.timing import TimedDetector, race
 from hypee.profiling.tradeoff import tradeoff_curves
 from hypee.scoring import Span, tally
@@ -28,15 +29,35 @@ class Setting(NamedTuple):
         return f"always exit {self.exit}" if self.exit else f"{self.trigger}{', gate' * self.gate}"
 
 
-def _stages(model: Model, bundle: bytes, timed: TimedDetector) -> list[dict[str, Any]]:
+def _parameters(model: Model, source: str | None) -> list[int]:
+    """By stage."""
+    bundle, entries = read_bundle(bundle_path(source)), model.manifest["exits"]
+    if model.core.has_layers:
+        arrays = unpack(bundle)[1]
+        return [
+            sum(
+                array.size
+                for name, array in arrays.items()
+                if name.startswith(f"exit{i + 1}.layer")
+            )
+            for i in range(len(entries))
+        ]
+    from hypee.profiling.graphs import measure_graph  # ONNX Runtime may be absent otherwise
+
+    exits = zip(_core.Model(bundle).exits, entries, strict=True)
+    return [
+        measure_graph(stage_graph(bundle, exit), entry["input_shape"]).parameters
+        for exit, entry in exits
+    ]
+
+
+def _stages(model: Model, source: str | None, timed: TimedDetector) -> list[dict[str, Any]]:
     rows, scale = [], timed.cpu_seconds / timed.wall_seconds
-    for index, (exit, entry) in enumerate(
-        zip(model.core.exits, model.manifest["exits"], strict=True)
-    ):
-        size = measure_graph(stage_graph(bundle, exit), entry["input_shape"])
+    for index, parameters in enumerate(_parameters(model, source)):
         rows.append(
-            size._asdict()
-            | {
+            {
+                "parameters": parameters,
+                "macs": model.core.exits[index].stage_macs,
                 "tiles": timed.core.stage_tiles[index],
                 "catch_up_tiles": timed.catch_up_tiles[index],
                 "cpu_seconds": timed.stage_seconds[index] * scale,
@@ -72,7 +93,7 @@ def _savings(
 
 
 def _detection(timed: TimedDetector, truth: list[Span]) -> dict[str, float]:
-    places = {label: index for index, label in enumerate(timed.model.labels)}
+    places = {label: index for index, label in enumerate(timed.model.names)}
     counts = tally([([Span(places[e.label], e.start, e.end) for e in timed.events], truth)])
     return {
         "f1": counts.f1,
@@ -118,11 +139,12 @@ def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | Non
         "median_hop_seconds": statistics.median(timed.hop_seconds),
         "worst_hop_seconds": max(timed.hop_seconds),
         **startup,
+        **device_needs(model),
         **whole,
         "saved_by_exits": by_exits,
         "saved_by_gate": {key: whole[key] - by_exits[key] for key in whole},
         "gate_share": 1 - sum(map(bool, timed.hop_exits)) / len(timed.hop_exits),
-        "stages": _stages(model, read_bundle(bundle_path(source)), timed),
+        "stages": _stages(model, source, timed),
         "parts": _parts(timed),
         "unknown_labels": unknown,
         "hop_exits": timed.hop_exits,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from hypee.description import device_rows
 from hypee.profiling.profile import Profile
-
-Table = list[list[str]]  # the header first
+from hypee.report import Table
 
 
 def _cost_table(profile: Profile) -> Table:
@@ -52,6 +52,7 @@ def _device_table(profile: Profile) -> Table:
             "decoding and resampling, not counted above",
             f"{1e6 * profile['reading_seconds'] / profile['audio_seconds']:,.1f} µs per s",
         ],
+        *device_rows(profile),
     ]
 
 

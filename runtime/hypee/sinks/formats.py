@@ -18,7 +18,7 @@ def _cell(value: object) -> str:
     return f"'{text}" if text.lstrip(' "').startswith(("=", "+", "-", "@")) else text
 
 
-def _row(cells: Iterable[object], separator: str) -> str:
+def spreadsheet_row(cells: Iterable[object], separator: str) -> str:
     line = io.StringIO()
     csv.writer(line, delimiter=separator, lineterminator="").writerow(map(_cell, cells))
     return line.getvalue()
@@ -68,10 +68,10 @@ class Csv(Format):
     suffix = ".csv"
 
     def header(self) -> str:
-        return _row(self.columns.names(), ",")
+        return spreadsheet_row(self.columns.names(), ",")
 
     def line(self, report: Report) -> str:
-        return _row(self.columns.of(report).values(), ",")
+        return spreadsheet_row(self.columns.of(report).values(), ",")
 
 
 class Audacity(Format):
@@ -115,7 +115,9 @@ class Dcase(Format):
 
     def line(self, report: Report) -> str:
         event = report.event
-        return _row([report.source, f"{event.start:.3f}", f"{event.end:.3f}", event.label], "\t")
+        return spreadsheet_row(
+            [report.source, f"{event.start:.3f}", f"{event.end:.3f}", event.label], "\t"
+        )
 
 
 FORMATS: dict[str, type[Format]] = {

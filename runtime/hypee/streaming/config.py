@@ -12,6 +12,7 @@ from hypee.model import BUNDLED_NAMES
 from hypee.sources.naming import is_live
 
 BY_LABEL = {"thresholds": "threshold", "min-durations": "min-duration"}
+ON_BY_DEFAULT = ("gate", "enrolled")
 PATHS = ("out", "clips", "ca-file", "model", "plot", "scores")
 
 
@@ -35,7 +36,7 @@ def _options(key: str, value: object, folder: Path) -> Iterator[str]:
             raise ValueError(f"{key} takes one value")
         yield from (f"--{key}={item}" for item in value or [""] * (key == "labels"))
     elif isinstance(value, bool):
-        yield from ["--no-gate"] * (not value) if key == "gate" else [f"--{key}"] * value
+        yield from [f"--no-{key}"] * (not value) if key in ON_BY_DEFAULT else [f"--{key}"] * value
     elif key in PATHS and not (key == "model" and value in BUNDLED_NAMES):
         slash = "/" * str(value).endswith("/")
         yield f"--{key}={folder / Path(str(value)).expanduser()}{slash}"
@@ -52,7 +53,7 @@ def config_arguments(path: Path, known: set[str]) -> list[str]:
             key = BY_LABEL.get(key, key)
             if key == "sources":
                 sources += _sources(value, path.parent)
-            elif key in known or key == "gate":
+            elif key in known:
                 arguments += _options(key, value, path.parent)
             else:
                 near = difflib.get_close_matches(key, [*known, "sources"], 1)

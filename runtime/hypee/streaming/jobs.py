@@ -34,11 +34,11 @@ def _leave_with_the_parent() -> None:
         os._exit(1)
 
 
-def _start_worker(model_path: str, setup: Setup, stop: c_bool) -> None:
+def _start_worker(model_path: str, enrolled: bool, setup: Setup, stop: c_bool) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_the_parent, daemon=True).start()
-    _worker = Model(model_path), setup, stop
+    _worker = Model(model_path, enrolled=enrolled), setup, stop
 
 
 def _work(recording: Recording) -> Outcome:
@@ -59,7 +59,7 @@ class Jobs:
         if count <= 1:
             yield from (_play(each, self._model, self._setup, self._stop) for each in recordings)
             return
-        start = self._model.name, self._setup, self._stop
+        start = self._model.name, bool(self._model.enrolled), self._setup, self._stop
         with ProcessPoolExecutor(count, _context, _start_worker, start) as pool:
             running = deque[Future[Outcome]]()
             try:

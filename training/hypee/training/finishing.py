@@ -16,13 +16,16 @@ from hypee.model import Model
 from hypee.observing import observe
 from hypee.scorecards import CLIP_COLUMNS, COST_COLUMNS, FRAME_COLUMNS, REPORT_COLUMNS, table
 from hypee.training.data.corpus import Corpus
+from hypee.training.enrolment import with_enrolment_space
 from hypee.training.network import Network
 
 
-def calibrated_bundle(network: Network, corpus: Corpus, decoder: dict[str, Any] | None) -> bytes:
+def calibrated_bundle(
+    network: Network, corpus: Corpus, decoder: dict[str, Any] | None, int8: bool
+) -> bytes:
     """`decoder` is the settings to start from."""
     print("exporting", file=sys.stderr)
-    bundle, settings = build_bundle(network), network.recipe.calibration
+    bundle, settings = build_bundle(network, int8=int8), network.recipe.calibration
     if decoder:
         bundle = with_calibration(bundle, unpack(bundle)[0]["calibration"] | {"decoder": decoder})
     model = Model(bundle)
@@ -35,7 +38,9 @@ def calibrated_bundle(network: Network, corpus: Corpus, decoder: dict[str, Any] 
     wish = wish_for(model, decoded)
     calibration = calibrate(model, seen, Goal(settings.loss, trigger=settings.trigger), wish)
     print(summary(calibration), file=sys.stderr)
-    return with_calibration(bundle, calibration)
+    bundle = with_calibration(bundle, calibration)
+    library = corpus.training_library()
+    return with_enrolment_space(bundle, model, library) if library else bundle
 
 
 def held_out_lines(bundle: bytes, corpus: Corpus) -> Iterator[str]:

@@ -74,11 +74,35 @@ class LorentzHead(LinearHead):
     def tangent_scale(self) -> Tensor:
         return self.log_scale.clamp(max=0).exp()
 
-    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+    def lift(self, pooled: Tensor) -> Tensor:
         tangents = self.projection(self.dropout(pooled)) * self.tangent_scale()
-        points = lorentz.exp_map(tangents, self.curvature)
+        return lorentz.exp_map(tangents, self.curvature)
+
+    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        points = self.lift(pooled)
         return points, lorentz.classifier_logits(points, self.normals, self.offsets, self.curvature)
 
     def export_weights(self, pooling: str) -> HeadWeights:
         lift = Lift(self.tangent_scale().item(), self.curvature)
         return super().export_weights(pooling)._replace(lift=lift)
+
+
+class PrototypeHead(LorentzHead):
+    """Its `normals` are fixed points, one a class. A logit is minus the distance, times a gain.
+
+    Siblings lie 2 apart, so with no gain nothing could score much above a half. `offsets` holds
+    the logarithm of it.
+    """
+
+    def __init__(self, width: int, classes: int, dropout: float, curvature: float) -> None:
+        super().__init__(width, classes - 1, classes, dropout, curvature)
+        self.normals.requires_grad_(False)
+        self.offsets = nn.Parameter(torch.zeros(1))
+
+    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        points = self.lift(pooled)
+        distances = lorentz.distance(points[..., None, :], self.normals, self.curvature)
+        return points, -self.offsets.exp() * distances
+
+    def export_weights(self, pooling: str) -> HeadWeights:
+        return super().export_weights(pooling)._replace(has_prototypes=True)

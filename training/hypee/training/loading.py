@@ -34,6 +34,11 @@ def _fill(stage: nn.Module, stored: dict[str, Tensor]) -> None:
 def _network_in_bundle(path: Path) -> Network:
     with blaming(path, ValueError):
         manifest, arrays = unpack(read_bundle(path))
+    if "layers" in manifest["exits"][0]:
+        raise HypeeError(
+            f"{path}: it has int8 layers, so its network cannot be rebuilt; "
+            "use the model that it was made from"
+        )
     if "recipe" not in manifest:
         raise HypeeError(f"{path}: it has no recipe, so its network cannot be rebuilt")
     network = Network(parse_recipe(manifest["recipe"], path), manifest["labels"])

@@ -39,8 +39,39 @@ def exp_map(v: Tensor, c: float = 1.0) -> Tensor:
     return v * (torch.sinh(angle.clamp(max=LARGEST_SINH_ARGUMENT)) / angle)
 
 
-def _direction(x: Tensor) -> Tensor:
+def log_map(x: Tensor, c: float = 1.0) -> Tensor:
+    """The tangent vector at the origin that reaches x."""
+    angle = (math.sqrt(c) * norm(x)).clamp(min=TINY).unsqueeze(-1)
+    return x * (torch.asinh(angle) / angle)
+
+
+def direction(x: Tensor) -> Tensor:
     return x / norm(x).clamp(min=TINY).unsqueeze(-1)
+
+
+def _distance(a: Tensor, b: Tensor, m: Tensor, c: float) -> Tensor:
+    """From the radii times sqrt(c), and the distance between the directions."""
+    squares = torch.sinh((a - b) / 2) ** 2 + torch.sinh(a) * torch.sinh(b) * m**2 / 4
+    return 2 / math.sqrt(c) * torch.asinh(squares.clamp(min=TINY**2).sqrt())
+
+
+def distance(x: Tensor, y: Tensor, c: float = 1.0) -> Tensor:
+    a, b = math.sqrt(c) * radius(x, c), math.sqrt(c) * radius(y, c)
+    return _distance(a, b, norm(direction(x) - direction(y)), c)
+
+
+def pairwise_distances(x: Tensor, y: Tensor, c: float = 1.0) -> Tensor:
+    """[len(x), len(y)], with no array of every difference. Use float64."""
+    a, b = math.sqrt(c) * radius(x, c), math.sqrt(c) * radius(y, c)
+    return _distance(a[:, None], b, torch.cdist(direction(x), direction(y)), c)
+
+
+def centroid(x: Tensor, c: float = 1.0, weights: Tensor | None = None) -> Tensor:
+    """The midpoint of [..., points, dimension]."""
+    shares = (torch.ones_like(x[..., 0]) if weights is None else weights).double()
+    # In float64, as nearby points far out leave a small difference of large squares.
+    space, time = (shares[..., None] * x).sum(-2), (shares * time_part(x.double(), c)).sum(-1)
+    return (space / (c * (time**2 - norm(space) ** 2)).sqrt()[..., None]).to(x.dtype)
 
 
 def half_aperture(x: Tensor, c: float = 1.0) -> Tensor:
@@ -57,7 +88,7 @@ def exterior_angle(parent: Tensor, child: Tensor, c: float = 1.0) -> Tensor:
     It is 0 if the points coincide or the parent is the origin.
     """
     a, b = math.sqrt(c) * radius(parent, c), math.sqrt(c) * radius(child, c)
-    u, w = _direction(parent), _direction(child)
+    u, w = direction(parent), direction(child)
     m, p = norm(u - w), norm(u + w)
     across = torch.sinh(b) * m * p / 2
     outward = torch.sinh(b - a) - torch.cosh(a) * torch.sinh(b) * m**2 / 2
@@ -68,6 +99,6 @@ def exterior_angle(parent: Tensor, child: Tensor, c: float = 1.0) -> Tensor:
 def classifier_logits(x: Tensor, normals: Tensor, offsets: Tensor, c: float = 1.0) -> Tensor:
     """[..., classes]: the signed distance to each class's hyperplane, times its normal's length."""
     s = math.sqrt(c)
-    along = x @ _direction(normals).T
+    along = x @ direction(normals).T
     side = torch.cosh(s * offsets) * along - torch.sinh(s * offsets) * time_part(x, c)[..., None]
     return norm(normals) / s * torch.asinh(s * side)

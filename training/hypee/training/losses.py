@@ -1,4 +1,4 @@
-"""The training objective: classification, entailment, and the term that teaches the radius."""
+"""Loss terms: classification, entailment between exits, the radius and a teacher's lessons."""
 
 from itertools import pairwise
 
@@ -9,7 +9,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from hypee.export.interface import ExitOutput
 from hypee.export.scores import scores_of, with_unknown
 from hypee.training import lorentz
-from hypee.training.data.batches import Batch
 from hypee.training.recipe import Recipe
 
 
@@ -50,7 +49,7 @@ def _classification(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
     )
 
 
-def _teaching(outputs: list[ExitOutput], lessons: Tensor) -> Tensor:
+def teaching_loss(outputs: list[ExitOutput], lessons: Tensor) -> Tensor:
     """The first exit counts half, as it has too few features to follow."""
     is_taught, lessons = ~lessons.isnan(), lessons.nan_to_num()
     errors = [
@@ -76,13 +75,3 @@ def hop_losses(outputs: list[ExitOutput], targets: Tensor, recipe: Recipe) -> Te
         for parent, child in pairwise(outputs):
             terms.append(loss.entailment * entailment(parent.points, child.points, shape.curvature))
     return torch.stack(terms).sum(0)
-
-
-def batch_loss(outputs: list[ExitOutput], batch: Batch, recipe: Recipe) -> Tensor:
-    losses = hop_losses(outputs, batch.targets, recipe).mean(0)
-    if recipe.task != "events":
-        return losses.mean()
-    loss = losses @ hop_weights(recipe.tiling.context).to(losses.device)
-    if batch.lessons is None:
-        return loss
-    return loss + recipe.teaching.weight * _teaching(outputs, batch.lessons)

@@ -11,10 +11,12 @@ from torch import Tensor, nn
 
 from hypee.errors import HypeeError
 from hypee.export.interface import ExitOutput, HeadWeights
+from hypee.export.layers import INPUT, Held, LayerList
 from hypee.training.backbones.beats import beats_layers
 from hypee.training.backbones.mobilenet import mobilenet_layers
 from hypee.training.features import Features, build_features
-from hypee.training.heads import LinearHead, LorentzHead, pool_hops
+from hypee.training.heads import LinearHead, LorentzHead, PrototypeHead, pool_hops
+from hypee.training.lowering import check_lowerable, lowered
 from hypee.training.recipe import ExitShape, NetworkShape, Recipe
 
 
@@ -85,13 +87,15 @@ class Network(nn.Module):
         shape, classes = self.recipe.network, len(self.labels) + self.recipe.has_background
         classes += self.recipe.polyphonic  # the logit of two sounds at once
         width *= 1 + (self.pooling == "mean_max")
-        head = (
-            LinearHead(width, exit.dimension, classes, shape.dropout)
-            if exit.geometry == "euclidean"
-            else LorentzHead(
-                width, exit.dimension or width, classes, shape.dropout, shape.curvature
-            )
-        )
+        head: LinearHead
+        match exit.geometry:
+            case "euclidean":
+                head = LinearHead(width, exit.dimension, classes, shape.dropout)
+            case "lorentz":
+                dimension = exit.dimension or width
+                head = LorentzHead(width, dimension, classes, shape.dropout, shape.curvature)
+            case "prototypes":
+                head = PrototypeHead(width, classes, shape.dropout, shape.curvature)
         if not self.recipe.is_softmax:
             head.start_at(-math.log(classes))  # most labels are absent most of the time
         return head
@@ -129,10 +133,23 @@ class Network(nn.Module):
     def head_weights(self) -> list[HeadWeights]:
         return [head.export_weights(self.pooling) for head in self.heads]
 
+    def int8_layers(self) -> list[tuple[LayerList, list[int]]]:
+        check_lowerable(self.recipe)
+        x = Held(INPUT, self.recipe.tiling.frames, self.recipe.front_end.bands, 1)
+        stages: list[tuple[LayerList, list[int]]] = []
+        for stage in self.stages:
+            shape = [x.frames, x.bands, x.channels] if stages else [1, x.bands, x.frames]
+            layers, x = lowered(
+                stage.layers, stage.features, x._replace(buffer=INPUT), stage.is_last
+            )
+            stages.append((layers, shape))
+        return stages
+
     def describe(self) -> dict[str, Any]:
         recipe = self.recipe
         return {
             "labels": self.labels,
+            "tree": recipe.tree,
             "background": recipe.has_background,
             "activation": recipe.activation,
             "front_end": asdict(recipe.front_end),

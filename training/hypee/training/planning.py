@@ -4,7 +4,10 @@ Settings come in layers, each beating the one before: the task's defaults, what 
 brings, then the user's own.
 """
 
-from dataclasses import asdict
+import math
+from collections import Counter
+from dataclasses import asdict, replace
+from statistics import median
 
 from hypee.datasets.entries import Entry
 from hypee.datasets.splits import TRAIN
@@ -13,6 +16,7 @@ from hypee.training.backbones import imagenet
 from hypee.training.network import Network
 from hypee.training.recipe import FrontEnd, NetworkShape, Recipe, Settings, merged, parse_recipe
 from hypee.training.wishes import Wishes, clip_tiling, retuned
+from hypee.tree import Tree
 
 IMAGENET, RANDOM = "imagenet", "random"
 Start = Network | str  # a stored network, or one of those two words
@@ -124,6 +128,20 @@ def recipe_for_dataset(wishes: Wishes, start: Start, entries: list[Entry]) -> Re
     return _finished(settings, wishes, start)
 
 
+def with_tree(recipe: Recipe, counts: Counter[str]) -> tuple[Recipe, list[str]]:
+    """With just the tree that the data's labels need; and the model's labels, its leaves.
+
+    `counts` is how many training examples each label has.
+    """
+    tree = Tree.of(recipe.tree).fitted(counts)
+    # Labels are otherwise drawn alike, and a group may hold most of the examples.
+    usual = max(1, median(counts[leaf] for leaf in tree.leaves(counts)))
+    weights = {g: math.sqrt(counts[g] / usual) for g in tree.groups if counts[g] > usual}
+    mixing = replace(recipe.mixing, label_weights=weights | recipe.mixing.label_weights)
+    children = {group: tuple(below) for group, below in tree.children().items()}
+    return replace(recipe, tree=children, mixing=mixing), tree.leaves(counts)
+
+
 def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) -> Recipe:
     stored, whole = tagger.recipe, asdict(tagger.recipe)
     depth = stored.network.exits[-1]
@@ -131,7 +149,7 @@ def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) 
     new_exits = {"features": "projected", "geometry": "lorentz", **CLIP_DEFAULTS["network"]}
     settings = merged(
         _defaults(stored.task, entries),
-        {key: whole[key] for key in (*SHAPE, "background", "polyphonic")},
+        {key: whole[key] for key in (*SHAPE, "background", "polyphonic", "tree")},
         {"network": new_exits | {"exits": early, "last": asdict(stored.network.exit_shapes()[-1])}},
         {"mixing": {"crop_seconds": None}, "loss": {"label_smoothing": 0.0}},
         {"calibration": {"loss": TAUGHT_LOSS}},

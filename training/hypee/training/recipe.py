@@ -19,6 +19,7 @@ from pydantic.dataclasses import dataclass
 
 from hypee import _core
 from hypee.errors import HypeeError, blaming
+from hypee.tree import Tree
 
 DEFAULT_RECIPE = Path(__file__).with_name("default_recipe.toml")
 
@@ -29,7 +30,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["event", "unlabelled", "background", "distant", "room"]
 Size = Annotated[int, Field(ge=1, le=8192)]
 Task = Literal["events", "tags", "multi-tags", "frames"]
-Geometry = Literal["lorentz", "euclidean"]
+Geometry = Literal["lorentz", "euclidean", "prototypes"]
 Settings = dict[str, Any]  # part of a recipe, as nested tables
 
 TASKS = get_args(Task)
@@ -163,6 +164,13 @@ class Loss:
     entailment: Weight = 0.2
     radius: Weight = 1.0
     label_smoothing: Share = 0.05
+    distilled: Share = 0.0  # of each target, what the initial model's last exit says instead
+    # A group's leaves share its target as their scores to this power. 0 is the set cross-entropy.
+    self_trust: Annotated[float, Field(ge=0, le=16)] = 1.0
+    # For the geometry "prototypes":
+    tree_entailment: Weight = 0.0
+    busemann: Weight = 0.0
+    gated_busemann: bool = False  # only for coarse examples that lie far from their group
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -230,6 +238,7 @@ class Recipe:
     background: bool = True  # a published tagger has no such class
     polyphonic: bool = False  # for the task events: two labels can both be sure, or none
     licences: tuple[str, ...] = ()
+    tree: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # what each group holds
     front_end: FrontEnd = Field(default_factory=FrontEnd)
     tiling: Tiling = Field(default_factory=Tiling)
     network: NetworkShape = Field(default_factory=NetworkShape)
@@ -265,8 +274,14 @@ class Recipe:
     @model_validator(mode="after")
     def _tiling_suits_the_task(self, info: ValidationInfo) -> Self:
         tiling, task = self.tiling, self.task
+        Tree.of(self.tree)
         if info.context == PART:
             return self
+        has_prototypes = self.network.geometry == "prototypes"
+        if has_prototypes and (self.polyphonic or not self.is_softmax or self.network.last):
+            raise ValueError("prototypes are for a plain softmax, in the tasks events and tags")
+        if (self.loss.tree_entailment or self.loss.busemann) and not has_prototypes:
+            raise ValueError("tree_entailment and busemann need network.geometry = 'prototypes'")
         if self.network.last and self.schedule.mixed:
             raise ValueError("mixed training would train a tagger's own exit, which must stay")
         if self.sources and task != "events":

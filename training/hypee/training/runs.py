@@ -64,7 +64,7 @@ def _continue_from(stored: Network, network: Network) -> None:
         network.labels,
         new.activation,
         new.has_background,
-    )
+    ) and (old.network.geometry == "prototypes") == (new.network.geometry == "prototypes")
     _copy_if_it_fits(stored.pupils, network.pupils)
     old_exits = dict(
         zip(old.network.exits, zip(stored.stages, stored.heads, strict=True), strict=True)
@@ -91,13 +91,16 @@ def initial_network(
 
 
 def resumed_run(
-    checkpoint: Path, recipe: Recipe, data_print: str, custom: Iterable[nn.Module] | None
+    checkpoint: Path,
+    recipe: Recipe,
+    data_print: str,
+    custom: Iterable[nn.Module] | None,
+    learns_tree: bool,
 ) -> Checkpoint:
     run = load_checkpoint(checkpoint, custom)
     # These have no bearing on the weights.
-    run.network.recipe = replace(
-        run.network.recipe, calibration=recipe.calibration, licences=recipe.licences
-    )
+    stored = replace(run.network.recipe, calibration=recipe.calibration, licences=recipe.licences)
+    run.network.recipe = stored if learns_tree else replace(stored, tree=recipe.tree)
     if (run.network.recipe, run.fingerprint) != (recipe, data_print):
         raise HypeeError(
             f"{checkpoint}: it holds a run with other settings or other data; "

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from hypee.errors import HypeeError
 from hypee.training.checkpoint import Checkpoint, save_checkpoint
 from hypee.training.data.batches import Batch, Feeder
-from hypee.training.losses import batch_loss
+from hypee.training.objective import Objective
 from hypee.training.optimizer import Optimizer
 from hypee.training.recipe import Schedule
 from hypee.training.team import Team
@@ -48,7 +48,9 @@ class Batches(Dataset[Batch]):
         return self._feeder.vary(batch, np.random.default_rng([self._seed, step, self._rank, 1]))
 
 
-def train(run: Checkpoint, feeder: Feeder, checkpoint: Path, team: Team) -> None:
+def train(
+    run: Checkpoint, feeder: Feeder, objective: Objective, checkpoint: Path, team: Team
+) -> None:
     """Take the run's remaining steps, saving it every minute and at the end."""
     network, recipe = run.network.to(team.device).train(), run.network.recipe
     schedule, steps = recipe.schedule, recipe.schedule.steps
@@ -81,7 +83,7 @@ def train(run: Checkpoint, feeder: Feeder, checkpoint: Path, team: Team) -> None
         torch.manual_seed((schedule.seed * 1_000_003 + step) * team.size + team.rank)
         last_only = schedule.mixed and step < steps // 2
         batch = Batch._make(part if part is None else part.to(team.device) for part in parts)
-        loss = batch_loss(model(batch.tiles, last_only), batch, recipe)
+        loss = objective(model(batch.tiles, last_only), batch)
         if not loss.isfinite():
             raise HypeeError(f"training diverged at step {step}; lower the recipe's learning rates")
         optimizer.descend(loss, step)

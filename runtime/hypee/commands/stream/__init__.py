@@ -17,7 +17,7 @@ from hypee.commands.stream.options import (
 from hypee.detector import Detector
 from hypee.errors import HypeeError
 from hypee.extras import needing
-from hypee.listening import UNKNOWN, listening_for
+from hypee.listening import listening_for
 from hypee.model import Model
 from hypee.report import aligned, printable
 from hypee.sources.naming import is_live
@@ -33,7 +33,7 @@ def _list_devices() -> None:
 
 def _list_labels(options: Options, model: Model) -> None:
     listening = listening_for(model, choices_of(options, model))
-    rows = zip([*model.labels, UNKNOWN], listening.thresholds, listening.is_reported, strict=True)
+    rows = zip(model.names, listening.thresholds, listening.is_reported, strict=True)
     print(*aligned([[printable(name), f"{t:.2f}"] for name, t, is_on in rows if is_on]), sep="\n")
 
 
@@ -67,7 +67,7 @@ def _stream(typed: Options) -> None:
         return _list_devices()
     if not options.inputs and not options.list_labels:
         raise HypeeError("name a file, a folder or a URL, - for stdin, or --mic (see --help)")
-    model = Model(options.model)
+    model = Model(options.model, enrolled=options.enrolled)
     if options.list_labels:
         return _list_labels(options, model)
     with stderr_muted():

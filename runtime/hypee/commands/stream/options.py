@@ -26,6 +26,7 @@ CHOICES = (
     "min_duration",
     "max_duration",
     "unknown",
+    "coarse",
 )
 
 
@@ -71,7 +72,7 @@ def add_options(parser: Parser) -> Parser:
     add("--resume", action="store_true", help="skip the files that a run with this --out finished")
 
     add = parser.add_argument_group("what to listen for").add_argument
-    add("--labels", action="append", metavar="A,B", help="report only these")
+    add("--labels", action="append", metavar="A,B", help="report only these labels or groups")
     add("--exclude", action="append", metavar="A,B", help="never report these")
     add("--list-labels", action="store_true", help="print the labels and their thresholds")
     add("--sensitivity", type=float, metavar="S", help="0 to 1; higher finds more (default: 0.5)")
@@ -80,6 +81,13 @@ def add_options(parser: Parser) -> Parser:
     add("--min-duration", **per_label, metavar="[LABEL=]S", help="drop events shorter than this")
     add("--max-duration", type=float, metavar="S", help="report in pieces (default: 60 if live)")
     add("--unknown", action="store_true", help="report a clear sound that fits no label")
+    add("--coarse", action="store_true", help="name a group when the label is in doubt")
+    add(
+        "--no-enrolled",
+        dest="enrolled",
+        action="store_false",
+        help="leave out the sounds of hypee-enroll",
+    )
     add("--config", type=Path, metavar="TOML", help="settings, which SIGHUP rereads when live")
 
     add = parser.add_argument_group("outputs").add_argument
@@ -114,7 +122,7 @@ def with_config(typed: Options) -> Options:
     if typed.config:
         from hypee.streaming.config import config_arguments
 
-        known = {name.replace("_", "-") for name in unset} - {"inputs", "config", "gate"}
+        known = {name.replace("_", "-") for name in unset} - {"inputs", "config"}
         with blaming(typed.config, ValueError):
             layers.insert(0, vars(parser.parse_args(config_arguments(typed.config, known))))
     settings = unset | DEFAULTS
@@ -133,7 +141,7 @@ def _names(lists: list[str], model: Model) -> list[str]:
     names = []
     for text in lists:
         try:
-            names.append(model.labels[label_index(text, model.labels)])
+            names.append(model.names[label_index(text, model.names)])
         except HypeeError:
             names += filter(None, map(str.strip, text.split(",")))
     return names
@@ -143,7 +151,7 @@ def _by_label(pairs: list[tuple[str, float]] | None, model: Model) -> dict[str, 
     """A number for one label beats a number for all."""
     for_all = [number for label, number in pairs or () if not label]
     named = {label: number for label, number in pairs or () if label}
-    others = (label for label in model.labels if label not in named)
+    others = (label for label in model.names[:-1] if label not in named)
     return (dict.fromkeys(others, for_all[-1]) if for_all else {}) | named
 
 
@@ -158,6 +166,7 @@ def choices_of(options: Options, model: Model, usual_max: float | None = None) -
         min_durations=_by_label(options.min_duration, model),
         max_duration=longest or None,
         unknown=options.unknown,
+        coarse=options.coarse,
     )
     listening_for(model, choices)
     return choices

@@ -1,6 +1,5 @@
 """Where a batch's events go: one text for all recordings, or a folder with a file for each."""
 
-import zlib
 from pathlib import Path
 
 from hypee.commands.outputs import check_writable, names_a_folder
@@ -8,7 +7,7 @@ from hypee.commands.stream.common import format_of
 from hypee.commands.stream.options import Options
 from hypee.errors import HypeeError, blaming
 from hypee.files import write_atomically
-from hypee.model import Model, read_bundle
+from hypee.model import Model
 from hypee.sinks.text import TextSink, encoded
 from hypee.sources.recordings import Recording
 from hypee.streaming.channel import Setup
@@ -30,7 +29,7 @@ class Results:
         if out:
             self._check(out, recordings)
             settings = setup.options | setup.choices | {"clips": str(options.clips)}
-            settings["model"] = zlib.crc32(read_bundle(model.name))
+            settings["model"] = model.checksum
             settings["format"] = options.format if self._folder else None
             self.journal = Journal(journal_path(out), settings, options.resume)
 

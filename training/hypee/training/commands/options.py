@@ -59,6 +59,13 @@ def add_shared_options(parser: Parser) -> None:
         metavar="KEY=VALUE",
         help="any recipe setting",
     )
+    add(
+        "--tree",
+        type=Path,
+        metavar="PATH",
+        help="groups of labels: a table, nested folders or AudioSet's ontology.json",
+    )
+    add("--int8", action="store_true", help="store int8 layers, which run without ONNX Runtime")
     add_table_options(parser)
     add(
         "--cache",

@@ -9,6 +9,7 @@ from torch import nn
 
 from hypee.commands.outputs import check_writable
 from hypee.commands.shell import Parser, run
+from hypee.datasets.tree_files import read_tree
 from hypee.errors import HypeeError
 from hypee.model import DEFAULT_MODEL, bundle_path
 from hypee.training.commands.options import (
@@ -54,9 +55,9 @@ def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | 
     if custom is not None:
         thirds = sorted({-(-len(custom) * part // 3) for part in (1, 2, 3)})
         backbone = {"network": {"backbone": "custom", "exits": thirds}}
-    return merged(
-        backbone, BASELINE if options.baseline else {}, given(plain), shared_settings(options)
-    )
+    tree = {"tree": read_tree(options.tree).children()} if options.tree else {}
+    baseline = BASELINE if options.baseline else {}
+    return merged(backbone, baseline, given(plain), tree, shared_settings(options))
 
 
 def _init(options: argparse.Namespace, settings: Settings, has_recipe: bool) -> str:
@@ -83,8 +84,15 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
         raise HypeeError(f"{checkpoint}: this run needs a file of its own; pass --checkpoint")
     if options.labels and not options.add_exits:
         raise HypeeError("--labels is for --add-exits; other models learn the data's labels")
-    if from_file.get("sources") and (options.add_exits or options.audio or options.fold):
-        raise HypeeError("a recipe with sources takes no --add-exits, --audio or --fold")
+    for_datasets = options.add_exits or options.audio or options.fold or options.refine
+    if from_file.get("sources") and for_datasets:
+        raise HypeeError("a recipe with sources takes no --add-exits, --audio, --fold or --refine")
+    if options.tree:  # it replaces the recipe's, where other settings would merge
+        from_file.pop("tree", None)
+    if options.refine:
+        check_writable(options.refine, options.force, [options.data, *filter(None, [options.tree])])
+        if options.refine.resolve() in (options.out.resolve(), checkpoint.resolve()):
+            raise HypeeError(f"{options.refine}: --refine needs a file of its own")
     if from_file.get("sources") and init not in (IMAGENET, RANDOM):  # a stored model brings these
         from_file = {key: value for key, value in from_file.items() if key not in SHAPE}
 
@@ -96,8 +104,21 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
         options.sample_rate,
         options.frequencies,
     )
-    places = options.data, options.out, checkpoint, options.cache
-    run_job(Job(*places, wishes, init, bool(options.add_exits), options.audio, custom))
+    run_job(
+        Job(
+            options.data,
+            options.out,
+            checkpoint,
+            options.cache,
+            wishes,
+            init,
+            bool(options.add_exits),
+            options.audio,
+            custom,
+            options.int8,
+            options.refine,
+        )
+    )
 
 
 def main(backbone: Sequence[nn.Module] | None = None) -> None:
@@ -128,6 +149,12 @@ def main(backbone: Sequence[nn.Module] | None = None) -> None:
     add("--width", type=float, metavar="W", help="MobileNetV3's multiplier")
     add("--exits", type=int, nargs="+", metavar="N", help="how many layers precede each exit")
     add("--baseline", action="store_true", help="EucEE: linear heads, mixed training, entropy")
+    add(
+        "--refine",
+        type=Path,
+        metavar="CSV",
+        help="also write a leaf for each label that is a group",
+    )
     add("--recipe", type=Path, metavar="PATH", help="settings in TOML")
     add("--steps", type=int, metavar="N", help="default: by the amount of data")
     add("--seed", type=int, metavar="N", help="default: 0")

@@ -3,13 +3,13 @@
 Making a corpus decodes every file that it may use, so a bad one is named before training starts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
 from tqdm import tqdm
 
-from hypee.datasets.entries import Entry, labels_of
+from hypee.datasets.entries import Entry, labels_of, without_coarse_clips
 from hypee.datasets.folders import unlabelled_audio
 from hypee.datasets.reading import check_audio, read_dataset
 from hypee.datasets.splits import CALIBRATION, TEST, TRAIN, with_splits
@@ -26,9 +26,11 @@ from hypee.training.data.scene_feeder import SceneFeeder
 from hypee.training.data.scenes import Mixer
 from hypee.training.data.soundscapes import soundscapes
 from hypee.training.recipe import Recipe
+from hypee.tree import Tree
 
 
 class Corpus(Protocol):
+    groups: list[str]  # the labels of its training clips that are groups of the recipe's tree
     has_test: bool
     is_timed: bool  # whether the held-out recordings' events have times to judge
 
@@ -37,7 +39,18 @@ class Corpus(Protocol):
 
     def feeder(self) -> Feeder: ...
 
+    def training_library(self) -> Library | None:
+        """The isolated clips, if it mixes scenes from any."""
+
     def recordings(self, split: str, model: Model) -> Iterator[Recording]: ...
+
+
+def _trains_an_event(clip: Clip) -> bool:
+    return clip.split == TRAIN and clip.source.role == "event"
+
+
+def _groups_among(labels: Iterable[str], recipe: Recipe) -> list[str]:
+    return sorted(recipe.tree.keys() & set(labels))
 
 
 class ClipCorpus:
@@ -55,15 +68,15 @@ class ClipCorpus:
     ) -> None:
         self._teacher = teacher
         self._clips, self._labels, self._recipe, self._cache = clips, labels, recipe, cache
+        self.groups = _groups_among((c.label for c in clips if _trains_an_event(c)), recipe)
         self._libraries: dict[str, Library] = {}
         if not any(self.library(CALIBRATION).events):
             raise HypeeError("no calibration clip has one of the model's labels")
 
     def library(self, split: str) -> Library:
         if split not in self._libraries:
-            self._libraries[split] = Library(
-                self._clips, split, self._labels, self._recipe, self._cache
-            )
+            names = self._labels + self.groups * (split == TRAIN)
+            self._libraries[split] = Library(self._clips, split, names, self._recipe, self._cache)
         return self._libraries[split]
 
     def training_files(self) -> list[tuple[Path, list[str]]]:
@@ -71,8 +84,11 @@ class ClipCorpus:
         files = [(clip.path, [clip.label, clip.group]) for clip in recorded if clip.split == TRAIN]
         return files + ([(self._teacher, ["teacher"])] if self._teacher else [])
 
+    def training_library(self) -> Library:
+        return self.library(TRAIN)
+
     def feeder(self) -> Feeder:
-        mixer = Mixer(self.library(TRAIN), self._recipe, self._labels)
+        mixer = Mixer(self.library(TRAIN), self._recipe, self._labels + self.groups)
         return SceneFeeder(mixer, self._recipe, self._teacher)
 
     def recordings(self, split: str, model: Model) -> Iterator[Recording]:
@@ -90,13 +106,17 @@ class DatasetCorpus:
         for entry in tqdm(entries, "reading", unit="file", disable=None):
             if len(open_samples(decoded(entry.path, rate, cache))) < recipe.front_end.window_size:
                 raise HypeeError(f"{entry.path}: it is shorter than one frame")
+        self.groups = _groups_among(labels_of(self._split(TRAIN)), recipe)
         self._has_times = all(entry.is_timed for entry in entries)
         self._clips = None
         if recipe.task == "events" and self._has_labels:
             self._clips = ClipCorpus(list(cut_clips(entries, rate, cache)), labels, recipe, cache)
             self._clips.library(TEST)
         self.is_timed = recipe.task == "events" or (self._has_times and recipe.task == "frames")
-        self.has_test = any(e.marks or not self._has_labels for e in self._split(TEST))
+        self.has_test = any(
+            e.marks or not self._has_labels
+            for e in without_coarse_clips(self._split(TEST), recipe.tree)
+        )
 
     def _split(self, split: str) -> list[Entry]:
         return [entry for entry in self._entries if entry.split == split]
@@ -104,36 +124,49 @@ class DatasetCorpus:
     def training_files(self) -> list[tuple[Path, list[str]]]:
         return [(entry.path, [repr(entry.marks), entry.group]) for entry in self._split(TRAIN)]
 
+    def training_library(self) -> Library | None:
+        return self._clips.training_library() if self._clips else None
+
     def feeder(self) -> Feeder:
         if self._clips:
             return self._clips.feeder()
-        return Cropper(self._split(TRAIN), self._labels, self._recipe, self._cache)
+        return Cropper(self._split(TRAIN), self._labels + self.groups, self._recipe, self._cache)
 
     def recordings(self, split: str, model: Model) -> Iterator[Recording]:
         if self._clips and not self._has_times:
             return self._clips.recordings(split, model)
         # A single-label tagger has no answer to give for background.
         takes_all = self._recipe.has_background or not self._has_labels
-        return recordings_of((e for e in self._split(split) if e.marks or takes_all), model)
+        entries = without_coarse_clips(self._split(split), self._recipe.tree)
+        return recordings_of((entry for entry in entries if entry.marks or takes_all), model)
 
 
 def split_dataset(
-    data: Path, audio: Path | None, fold: int | None, *, labelled: bool
+    data: Path, audio: Path | None, fold: int | None, tree: Tree, *, labelled: bool
 ) -> list[Entry]:
     """Its entries with their splits, once it is certain that they can train and calibrate."""
-    found = read_dataset(data, audio) if labelled else unlabelled_audio(data)
+    found = read_dataset(data, audio, tree) if labelled else unlabelled_audio(data)
     check_audio(found)
     entries, labels = with_splits(found, fold), labels_of(found)
     if labelled and not labels:
         raise HypeeError(f"{data}: it has no label but background")
     if TRAIN not in {entry.split for entry in entries}:
         raise HypeeError(f"{data}: its names or columns put none of its files in the train split")
-    if untrained := set(labels) - set(labels_of(e for e in entries if e.split == TRAIN)):
+    fitted, trained = tree.fitted(labels), set(labels_of(e for e in entries if e.split == TRAIN))
+    learned = (trained | set(fitted.groups)).__contains__
+    if untrained := [
+        n for n in labels if not learned(n) and trained.isdisjoint(fitted.ancestors(n))
+    ]:
         raise HypeeError(f"{data}: the label '{min(untrained)}' has no clip in the train split")
-    for split in (TRAIN, CALIBRATION):
-        if not any(entry.split == split and (entry.marks or not labelled) for entry in entries):
+    for split, usable in (
+        (TRAIN, entries),
+        (CALIBRATION, without_coarse_clips(entries, fitted.groups)),
+    ):
+        if not any(e.split == split and (e.marks or not labelled) for e in usable):
             raise HypeeError(
                 f"{data}: nothing is left for the {split} split; "
                 "at least two source recordings of a sound are needed"
+                + ", with a leaf as their label"
+                * bool(fitted.groups)
             )
     return entries

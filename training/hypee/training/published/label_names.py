@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from hypee.datasets.entries import folded
 from hypee.datasets.text import read_table, read_text
 from hypee.errors import HypeeError
+from hypee.names import folded
 
 ROLES = {"name": ("displayname", "name", "label"), "id": ("mid", "id"), "index": ("index",)}
 AUDIOSET_SIZES = (447, 527)

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bundle/image_builder.h"
 #include "model.h"
 
 namespace hypee {
@@ -15,8 +16,13 @@ namespace hypee {
 nlohmann::json parse_json(std::string_view text);
 
 // The whole number in `value`, which must be `least` to `most`.
-std::size_t read_size(const nlohmann::json& value, const std::string& name, std::size_t least,
-                      std::size_t most);
+Size read_size(const nlohmann::json& value, const std::string& name, std::size_t least,
+               std::size_t most);
+
+Size size_field(const nlohmann::json& object, const char* key, std::size_t least, std::size_t most);
+std::string text_field(const nlohmann::json& object, const char* key);
+const nlohmann::json& list_field(const nlohmann::json& object, const char* key, std::size_t least,
+                                 std::size_t most);
 
 // Every method throws std::invalid_argument or nlohmann::json::exception on a damaged file.
 class TensorFile {
@@ -29,11 +35,17 @@ class TensorFile {
   // The `checksum` entry is the CRC-32 of the file with that entry's eight digits as zeros.
   void verify_checksum() const;
 
-  std::vector<float> floats(const std::string& name, const std::vector<std::size_t>& shape) const;
+  // Copies an array of floats or of int8 into an image, once it is known to have that shape.
+  template <class T>
+  Span<T> copy(const std::string& name, const std::vector<std::size_t>& shape, ImageBuilder& image,
+               Stored<T>& place) const;
+  std::vector<float> floats(const std::string& name, std::size_t count) const;
   ByteRange byte_array(const std::string& name) const;
 
  private:
   ByteRange locate(const std::string& name, const char* dtype) const;
+  template <class T>
+  std::string_view content(const std::string& name, const std::vector<std::size_t>& shape) const;
 
   std::string_view bytes_;
   std::size_t data_offset_;

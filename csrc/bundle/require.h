@@ -5,7 +5,7 @@
 
 namespace hypee {
 
-// For loading and construction. Nothing that runs per hop throws.
+// For loading. Nothing in the core itself throws.
 inline void require(bool condition, const std::string& complaint) {
   if (!condition) throw std::invalid_argument(complaint);
 }

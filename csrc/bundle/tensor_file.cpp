@@ -1,4 +1,4 @@
-#include "tensor_file.h"
+#include "bundle/tensor_file.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "bundle/require.h"
 #include "crc32.h"
-#include "require.h"
 
 namespace hypee {
 namespace {
@@ -29,17 +29,34 @@ json parse_json(std::string_view text) {
   return parsed;
 }
 
-std::size_t read_size(const json& value, const std::string& name, std::size_t least,
-                      std::size_t most) {
+Size read_size(const json& value, const std::string& name, std::size_t least, std::size_t most) {
   require(value.is_number_unsigned() && value.get<std::uint64_t>() >= least &&
               value.get<std::uint64_t>() <= most,
           name + " must be a whole number from " + std::to_string(least) + " to " +
               std::to_string(most));
-  return value.get<std::size_t>();
+  return value.get<Size>();
+}
+
+Size size_field(const json& object, const char* key, std::size_t least, std::size_t most) {
+  return read_size(object.at(key), key, least, most);
+}
+
+std::string text_field(const json& object, const char* key) {
+  return object.at(key).get<std::string>();
+}
+
+const json& list_field(const json& object, const char* key, std::size_t least, std::size_t most) {
+  const json& list = object.at(key);
+  const std::string count =
+      std::to_string(least) + (least == most ? "" : " to " + std::to_string(most));
+  require(list.is_array() && list.size() >= least && list.size() <= most,
+          std::string(key) + " must be a list of " + count);
+  return list;
 }
 
 TensorFile::TensorFile(std::string_view bytes) : bytes_(bytes) {
   require(!bytes.empty(), "the file is empty");
+  require(bytes.size() <= HYPEE_MOST_BYTES, "not a hypee bundle, which is a file of at most 1 GiB");
   require(bytes.size() > kLengthBytes && bytes[kLengthBytes] == '{', "not a hypee bundle");
   std::uint64_t length = 0;
   for (std::size_t i = 0; i < kLengthBytes; ++i) {
@@ -77,20 +94,46 @@ ByteRange TensorFile::locate(const std::string& name, const char* dtype) const {
   const std::size_t data_size = bytes_.size() - data_offset_;
   const std::size_t begin = read_size(offsets.at(0), "the start of " + name, 0, data_size);
   const std::size_t end = read_size(offsets.at(1), "the end of " + name, begin, data_size);
-  return {data_offset_ + begin, end - begin};
+  return {static_cast<Size>(data_offset_ + begin), static_cast<Size>(end - begin)};
 }
 
-std::vector<float> TensorFile::floats(const std::string& name,
-                                      const std::vector<std::size_t>& shape) const {
-  const ByteRange range = locate(name, "F32");
-  std::uint64_t size = sizeof(float);
+template <class T>
+std::string_view TensorFile::content(const std::string& name,
+                                     const std::vector<std::size_t>& shape) const {
+  const ByteRange range = locate(name, std::is_same_v<T, float> ? "F32" : "I8");
+  std::uint64_t size = sizeof(T);
   for (const std::size_t length : shape) size *= length;
   require(header_.at(name).at("shape") == json(shape) && range.size == size,
           "the array " + name + " must have the shape " + json(shape).dump());
-  std::vector<float> values(range.size / sizeof(float));
-  std::memcpy(values.data(), bytes_.data() + range.offset, range.size);
-  require(std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); }),
-          "the array " + name + " is not finite");
+  const std::string_view bytes = bytes_.substr(range.offset, range.size);
+  bool is_finite = true;
+  for (std::size_t i = 0; std::is_same_v<T, float> && i < bytes.size(); i += sizeof(float)) {
+    float value;
+    std::memcpy(&value, bytes.data() + i, sizeof value);
+    is_finite &= std::isfinite(value);
+  }
+  require(is_finite, "the array " + name + " is not finite");
+  return bytes;
+}
+
+template <class T>
+Span<T> TensorFile::copy(const std::string& name, const std::vector<std::size_t>& shape,
+                         ImageBuilder& image, Stored<T>& place) const {
+  const std::string_view bytes = content<T>(name, shape);
+  const Span<T> values = image.add(place, bytes.size() / sizeof(T));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+template Span<float> TensorFile::copy(const std::string&, const std::vector<std::size_t>&,
+                                      ImageBuilder&, Stored<float>&) const;
+template Span<std::int8_t> TensorFile::copy(const std::string&, const std::vector<std::size_t>&,
+                                            ImageBuilder&, Stored<std::int8_t>&) const;
+
+std::vector<float> TensorFile::floats(const std::string& name, std::size_t count) const {
+  const std::string_view bytes = content<float>(name, {count});
+  std::vector<float> values(count);
+  std::memcpy(values.data(), bytes.data(), bytes.size());
   return values;
 }
 

@@ -1,0 +1,91 @@
+# libhypee, and what installs with it.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+option(HYPEE_ONNXRUNTIME "Run bundles with ONNX graphs, if ONNX Runtime is found" ${hosted})
+option(HYPEE_TESTS "Build the tests of csrc/tests" OFF)
+
+set(kinds STATIC)
+if(hosted)
+  list(APPEND kinds SHARED)
+  list(APPEND api_sources csrc/api/loading.cpp)
+endif()
+if(HYPEE_ONNXRUNTIME)
+  find_package(onnxruntime CONFIG QUIET)
+endif()
+if(onnxruntime_FOUND)
+  list(APPEND api_sources csrc/api/onnx_engine.cpp)
+  get_target_property(onnxruntime_library onnxruntime::onnxruntime LOCATION)
+  get_filename_component(onnxruntime_folder "${onnxruntime_library}" DIRECTORY)
+  # conda-forge's headers lie deeper than the official ones.
+  get_target_property(onnxruntime_include onnxruntime::onnxruntime INTERFACE_INCLUDE_DIRECTORIES)
+  find_path(onnxruntime_headers onnxruntime_cxx_api.h HINTS ${onnxruntime_include} PATH_SUFFIXES core/session REQUIRED)
+  message(STATUS "hypee: with ONNX Runtime from ${onnxruntime_folder}")
+else()
+  set(onnxruntime_FOUND OFF)
+  message(STATUS "hypee: without ONNX Runtime, so only models with int8 layers run")
+endif()
+
+foreach(kind ${kinds})
+  set(name hypee)
+  if(kind STREQUAL STATIC)
+    set(name static)
+  endif()
+  add_library(${name} ${kind} ${api_sources} ${core_objects})
+  add_library(hypee::${name} ALIAS ${name})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  if(onnxruntime_FOUND)
+    target_compile_definitions(${name} PRIVATE HYPEE_HAS_ONNXRUNTIME)
+    target_link_libraries(${name} PRIVATE onnxruntime::onnxruntime)
+    target_include_directories(${name} SYSTEM PRIVATE "${onnxruntime_headers}")
+    # It may need a newer C++ library than the compiler's, which then lies beside it.
+    target_link_directories(${name} PUBLIC "${onnxruntime_folder}")
+  endif()
+  install(TARGETS ${name} EXPORT hypee)
+endforeach()
+set_target_properties(static PROPERTIES OUTPUT_NAME $<IF:$<BOOL:${MSVC}>,hypee_static,hypee>)
+install(FILES csrc/hypee.h TYPE INCLUDE)
+
+if(NOT hosted)
+  add_subdirectory(examples/firmware)
+  return()
+endif()
+
+target_compile_definitions(hypee PRIVATE HYPEE_BUILDING_SHARED)
+set_target_properties(hypee PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                       INSTALL_RPATH "${onnxruntime_folder}")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(hypee PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+endif()
+
+# A C project does not know that the static library needs the C++ one.
+set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+target_link_libraries(static INTERFACE ${cxx_libraries})
+list(TRANSFORM cxx_libraries PREPEND -l OUTPUT_VARIABLE private_flags)
+if(onnxruntime_FOUND)
+  list(PREPEND private_flags "-L${onnxruntime_folder}" -lonnxruntime)
+endif()
+list(JOIN private_flags " " private_flags)
+
+set(model_folder ${CMAKE_INSTALL_DATADIR}/hypee)
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hypee)
+install(DIRECTORY runtime/hypee/models/ DESTINATION ${model_folder})
+install(FILES LICENSE NOTICE DESTINATION ${model_folder})
+install(EXPORT hypee NAMESPACE hypee:: FILE hypee-targets.cmake DESTINATION ${config_folder})
+configure_package_config_file(cmake/hypee-config.cmake.in hypee-config.cmake
+                              INSTALL_DESTINATION ${config_folder} PATH_VARS model_folder)
+write_basic_package_version_file(hypee-config-version.cmake COMPATIBILITY SameMajorVersion)
+file(RELATIVE_PATH prefix_from_pc "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+configure_file(cmake/hypee.pc.in hypee.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/hypee-config.cmake ${PROJECT_BINARY_DIR}/hypee-config-version.cmake
+        DESTINATION ${config_folder})
+install(FILES ${PROJECT_BINARY_DIR}/hypee.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+add_subdirectory(examples/c)
+set_target_properties(hypee-example PROPERTIES LINKER_LANGUAGE CXX) # as sanitizers need
+if(HYPEE_TESTS)
+  enable_testing()
+  add_subdirectory(csrc/tests)
+endif()

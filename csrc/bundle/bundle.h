@@ -1,0 +1,30 @@
+// The one reader of .hypee bundles. docs/bundle.md describes the format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model.h"
+
+namespace hypee {
+
+inline constexpr std::size_t kFormatVersion = 4;
+
+class Bundle {
+ public:
+  // Keeps no pointer into `bytes`. Throws std::invalid_argument, with a message that reads well
+  // after the file's name.
+  explicit Bundle(std::string_view bytes);
+
+  const Image& image() const { return *reinterpret_cast<const Image*>(image_.data()); }
+  const Model& model() const { return image().model; }
+
+  std::string manifest;  // JSON, for the fields that only tools read
+
+ private:
+  std::vector<std::uint64_t> image_;
+};
+
+}  // namespace hypee

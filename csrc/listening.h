@@ -1,0 +1,53 @@
+// What one stream listens for: which nodes of the model's tree, how readily, and for how long.
+#pragma once
+
+#include <cstdint>
+
+#include "arena.h"
+#include "complaint.h"
+#include "hypee.h"
+#include "model.h"
+
+namespace hypee {
+
+struct Track {
+  float threshold;
+  std::uint64_t least_tiles;  // a shorter event is dropped
+  bool is_reported, is_excluded;
+  bool is_followed;  // a label always is, as it may claim a sound; a group only if it is needed
+  bool is_fallback;  // it takes only a sound that nothing below it claims
+};
+
+class Listening {
+ public:
+  // With the default choices.
+  Listening(const Model& model, Arena& arena);
+
+  // Changes nothing if it complains.
+  Complaint choose(const hypee_choices& choices);
+
+  // From a hop's scores to a score for each node. The result is valid until the next call.
+  const float* spread(const float* scores);
+  bool asks_for_a_group() const { return asks_for_a_group_; }
+  // Whether a group is asked for, and these scores leave no doubt about anything that is.
+  bool is_settled(const float* scores);
+  // Whether every node is either without support or well above its threshold.
+  bool is_clear(const float* scores);
+
+  Span<Track> tracks;            // by node
+  std::uint64_t most_tiles = 0;  // a longer event is reported in pieces; 0 for no limit
+
+ private:
+  Complaint draft_reported(const hypee_choices& choices);
+  Complaint draft_limits(const hypee_choices& choices);
+  Complaint find(const char* name, Track*& track);
+
+  const Model& model_;
+  Span<Track> draft_;
+  Span<float> node_scores_;
+  bool asks_for_a_group_ = false;
+};
+
+hypee_choices default_choices();
+
+}  // namespace hypee

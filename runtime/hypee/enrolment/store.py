@@ -1,0 +1,91 @@
+"""A user's enrolled sounds on disk: a file for each, which holds its examples as audio."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from hypee.arrays import Floats
+from hypee.container import is_sealed, sealed
+from hypee.enrolment.places import SUFFIX, store_folder, stored_files
+from hypee.errors import HypeeError, blaming
+from hypee.files import write_atomically
+from hypee.names import name_key
+
+FORMAT, FORMAT_VERSION = "hypee-sound", 1
+
+
+class Example(NamedTuple):
+    samples: Floats  # mono: the sound, with a little of its surroundings
+    rate: int  # that of the recording, so that a model with any rate can use it
+
+
+class Sound(NamedTuple):
+    name: str
+    examples: list[Example]
+
+
+def path_of(name: str) -> Path:
+    key = name_key(name)
+    digest = hashlib.sha256(key.encode()).hexdigest()[:12]
+    return store_folder() / f"{re.sub('[^a-z0-9]', '_', key)[:40]}-{digest}{SUFFIX}"
+
+
+def save(sound: Sound, *, replaces: bool) -> None:
+    """Each sound has a file of its own, so enrolments at the same time cannot undo each other."""
+    metadata = {
+        "format": FORMAT,
+        "format_version": str(FORMAT_VERSION),
+        "name": sound.name,
+        "rates": json.dumps([example.rate for example in sound.examples]),
+    }
+    arrays = {f"example{i + 1}": example.samples for i, example in enumerate(sound.examples)}
+    with blaming(store_folder()):
+        store_folder().mkdir(0o700, parents=True, exist_ok=True)  # it holds the user's recordings
+    write_atomically(path_of(sound.name), sealed(arrays, metadata), replaces=replaces)
+
+
+def _parsed(content: bytes) -> Sound:
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"]
+    if (version := int(header["format_version"])) > FORMAT_VERSION:
+        raise HypeeError(
+            f"its format version is {version}, "
+            f"but this hypee reads up to version {FORMAT_VERSION}; upgrade hypee"
+        )
+    if header["format"] != FORMAT or not is_sealed(content):
+        raise ValueError
+    arrays, rates = safetensors.numpy.load(content), enumerate(json.loads(header["rates"]), start=1)
+    examples = [Example(arrays[f"example{i}"].astype(np.float32), int(rate)) for i, rate in rates]
+    return Sound(str(header["name"]), examples)
+
+
+def load(path: Path) -> Sound:
+    with blaming(path):
+        content = path.read_bytes()
+    try:
+        return _parsed(content)
+    except HypeeError as error:
+        raise HypeeError(f"{path}: {error}") from None
+    except (ValueError, LookupError, TypeError, RecursionError, safetensors.SafetensorError):
+        raise HypeeError(
+            f"{path}: this enrolled sound is damaged; enrol it again with --force, "
+            "move the file away, or pass --no-enrolled to hypee-stream"
+        ) from None
+
+
+def load_all() -> list[Sound]:
+    return [load(path) for path in stored_files()]
+
+
+def remove(name: str) -> None:
+    """A damaged one too, as its name tells its file."""
+    with blaming(path := path_of(name)):
+        try:
+            path.unlink()
+        except FileNotFoundError:
+            raise HypeeError(f"no sound named '{name}' is enrolled; see --list") from None

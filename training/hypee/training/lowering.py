@@ -1,0 +1,78 @@
+"""A stage of MobileNetV3 as the core's int8 layers."""
+
+import torch
+from torch import Tensor, nn
+
+from hypee.errors import HypeeError
+from hypee.export.layers import ACTIVATIONS, FEATURES, SCRATCH, Held, LayerList, Weights
+from hypee.training.backbones.mobilenet import ConvUnit, InvertedResidual, SqueezeExcite
+from hypee.training.features import Features, ProjectedFeatures
+from hypee.training.recipe import Recipe
+
+BENDS = {nn.Identity: "none", nn.ReLU: "relu", nn.Hardswish: "hard_swish"}
+# Blocks hand on their output in the first two by turns. Only one need be as large as an expansion.
+EVEN, ODD, EXPANDED, FILTERED, SMALL = SCRATCH
+
+
+def check_lowerable(recipe: Recipe) -> None:
+    shape = recipe.network
+    is_mobilenet = shape.backbone == "mobilenet" and shape.mobilenet.flavour == "timm"
+    if recipe.task != "events" or not is_mobilenet or shape.features != "projected":
+        raise HypeeError(
+            "int8 layers are for the task events, on MobileNetV3 with projected features"
+        )
+    if odd := [e.feature_width for e in shape.exit_shapes() if e.feature_width % 8]:
+        raise HypeeError(f"int8 layers need a feature_width that is a multiple of 8, not {odd[0]}")
+
+
+def _normed(rows: Tensor, norm: nn.BatchNorm1d | nn.BatchNorm2d) -> Weights:
+    assert norm.running_var is not None
+    assert norm.running_mean is not None
+    gains = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return Weights(rows, gains, norm.bias - gains * norm.running_mean)
+
+
+def _unit(out: LayerList, unit: ConvUnit, x: Held, to: int, plus: Held | None = None) -> Held:
+    conv, bend = unit.conv, BENDS[type(unit.activation)]
+    if conv.kernel_size[0] == 1:
+        return out.dense(x, to, _normed(conv.weight.flatten(1), unit.norm), bend, plus)
+    weights = _normed(conv.weight[:, 0].mT, unit.norm)
+    return out.filter(x, to, weights, (conv.stride[1], conv.stride[0]), bend)
+
+
+def _excite(out: LayerList, excite: SqueezeExcite, x: Held) -> Held:
+    def weights(conv: nn.Conv2d) -> Weights:
+        assert conv.bias is not None
+        return Weights(conv.weight.flatten(1), torch.ones_like(conv.bias), conv.bias)
+
+    reduced = out.dense(out.mean(x, SMALL), EXPANDED, weights(excite.reduce), "relu")
+    return out.scale(x, out.dense(reduced, SMALL, weights(excite.expand), "hard_sigmoid"))
+
+
+def _block(out: LayerList, block: InvertedResidual, x: Held, to: int) -> Held:
+    wide = _unit(out, block.expansion, x, EXPANDED) if isinstance(block.expansion, ConvUnit) else x
+    wide = _unit(out, block.depthwise, wide, FILTERED)
+    if isinstance(block.excite, SqueezeExcite):
+        wide = _excite(out, block.excite, wide)
+    return _unit(out, block.projection, wide, to, x if block.is_residual else None)
+
+
+def lowered(
+    layers: nn.Sequential, features: Features, x: Held, is_last: bool
+) -> tuple[LayerList, Held]:
+    """With the activations that it hands on."""
+    assert isinstance(features, ProjectedFeatures)
+    out = LayerList()
+    for index, layer in enumerate(layers):
+        hands_on = index + 1 == len(layers) and not is_last
+        to = ACTIVATIONS if hands_on else (EVEN, ODD)[index % 2]
+        if isinstance(layer, InvertedResidual):
+            x = _block(out, layer, x, to)
+        else:
+            assert isinstance(layer, ConvUnit)
+            x = _unit(out, layer, x, to)
+    # PyTorch's columns go by channel and then by band; the core's the other way round.
+    rows = features.projection.weight.reshape(-1, x.channels, x.bands).mT.flatten(1)
+    columns = x._replace(bands=1, channels=x.bands * x.channels)
+    out.mean(out.dense(columns, EXPANDED, _normed(rows, features.norm), "relu"), FEATURES)
+    return out, x
