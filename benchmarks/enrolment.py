@@ -63,6 +63,7 @@ def _builtin_f1(yardstick: Yardstick, stream: Path, run: Run, kinds: list[Kind])
 def table(yardstick: Yardstick) -> Iterator[list[str]]:
     """Each seed draws other examples, and has its own streams."""
     recalls, alarms, f1s = defaultdict(list), defaultdict(list), defaultdict(list)
+    drawn, disjoint = list[Kind](), list[float]()
     for seed in SEEDS:
         kinds = kinds_of(yardstick, yardstick.split, seed)
         streams = {name: yardstick.stream(name, seed) for name in ("busy", "day")}
@@ -78,14 +79,22 @@ def table(yardstick: Yardstick) -> Iterator[list[str]]:
         counts = Counter(event["label"] for event in runs[1].events)
         for kind in kinds:
             alarms[kind.name].append(counts[kind.name])
-    yield ["", "other files", "from other sources", "recall", "false alarms in an hour of `day`"]
-    for name, _, others, is_disjoint in kinds:
-        figures = f"{fmean(recalls[name]):.0%}", ", ".join(map(str, alarms[name]))
-        yield [name, str(len(others)), "yes" if is_disjoint else "no", *figures]
+            drawn.append(kind)
+            disjoint += recalls[kind.name][-1:] * kind.is_disjoint
+    yield ["", "files", "draws with other sources", "recall", "false alarms in each hour of `day`"]
+    for name, *_ in kinds:
+        own = [kind for kind in drawn if kind.name == name]
+        sizes = (
+            "/".join(str(len(kind.others)) for kind in own),
+            str(sum(k.is_disjoint for k in own)),
+        )
+        yield [name, *sizes, f"{fmean(recalls[name]):.0%}", ", ".join(map(str, alarms[name]))]
     mean_recall, mean_alarms = (np.mean(list(by_kind.values())) for by_kind in (recalls, alarms))
     yield ["mean", "", "", f"{mean_recall:.0%}", f"{mean_alarms:.1f}"]
+    yield ["mean, other sources only", "", "", f"{fmean(disjoint):.0%}", ""]
     for name, pairs in f1s.items():
-        yield [f"F1 of the labels on `{name}`: {np.mean(pairs, 0).round(3).tolist()}", *[""] * 4]
+        without, with_them = np.mean(pairs, 0)
+        yield [f"F1 of the labels on `{name}`", "", "", f"{without:.3f} to {with_them:.3f}", ""]
 
 
 def cost_table(yardstick: Yardstick) -> Iterator[list[str]]:

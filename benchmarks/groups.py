@@ -1,6 +1,7 @@
 """What asking for a group, and coarse answers, find and cost."""
 
 import csv
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,11 +27,19 @@ def _with_truth_as(stream: Path, tree: Tree, node: str) -> Path:
 
 def asked_table(yardstick: Yardstick) -> Iterator[list[str]]:
     tree = hypee.Model(yardstick.model, enrolled=False).tree
-    yield ["on `busy`", "recall", "precision", "MACs saved", "MACs saved, asking for its leaves"]
+    yield [
+        "on `busy`",
+        "recall",
+        "precision",
+        "MACs saved",
+        "with its leaves too",
+        "its leaves alone",
+    ]
     for group in (name for name in tree.groups if not tree.ancestors(name)):
         leaves, rows = [leaf for leaf in tree.leaves() if group in tree.ancestors(leaf)], []
         for stream in (yardstick.stream("busy", seed) for seed in SEEDS):
-            runs = [yardstick.hypee(stream, "--labels", ",".join(n)) for n in ([group], leaves)]
+            questions = [group], [group, *leaves], leaves
+            runs = [yardstick.hypee(stream, "--labels", ",".join(names)) for names in questions]
             scores = yardstick.score(_with_truth_as(stream, tree, group), runs[0])
             rows.append(
                 [scores["recall"], scores["precision"], *(r.stats["macs_saved"] for r in runs)]
@@ -44,27 +53,44 @@ def asked_table(yardstick: Yardstick) -> Iterator[list[str]]:
         ]
 
 
+def _found(yardstick: Yardstick, stream: Path, run: Run, tree: Tree) -> float:
+    """A group's report stands for each label below it."""
+    spread = (
+        event | {"label": leaf}
+        for event in run.events
+        for leaf in tree.leaves([event["label"]])
+        if event["label"] in (leaf, *tree.ancestors(leaf))
+    )
+    return yardstick.score(stream, Run("\n".join(map(json.dumps, spread)), {}))["recall"]
+
+
 def _wrong(yardstick: Yardstick, stream: Path, run: Run, tree: Tree) -> list[float]:
-    """How many reports there are, how many are wrong, and how many name a leaf."""
+    """How many reports there are, how many are wrong, and the shares of leaves and found events."""
     leaves = run.only(lambda label: label not in tree.groups)
     parts = [yardstick.score(stream, leaves)]
     for group in {event["label"] for event in run.events} & set(tree.groups):
         parts.append(yardstick.score(_with_truth_as(stream, tree, group), run.only(group.__eq__)))
     hours = soundfile.info(stream).duration / 3600
     wrong = sum(part["false_alarms_per_hour"] for part in parts) * hours
-    return [len(run.events), wrong, len(leaves.events) / len(run.events)]
+    return [
+        len(run.events),
+        wrong,
+        len(leaves.events) / len(run.events),
+        _found(yardstick, stream, run, tree),
+    ]
 
 
 def coarse_table(yardstick: Yardstick) -> Iterator[list[str]]:
     tree = hypee.Model(yardstick.model, enrolled=False).tree
-    yield ["on `busy`", "reports", "wrong", "leaves"]
+    yield ["on `busy`", "reports", "wrong", "leaves", "events found, as a label or a group"]
     for setting in ("", "--coarse", "--sensitivity 0.25"):
         streams = [yardstick.stream("busy", seed) for seed in SEEDS]
         rows = [_wrong(yardstick, s, yardstick.hypee(s, *setting.split()), tree) for s in streams]
-        reports, wrong, leaves = np.mean(rows, axis=0)
+        reports, wrong, leaves, found = np.mean(rows, axis=0)
         yield [
             f"`{setting}`" if setting else "default",
             f"{reports:.0f}",
             f"{wrong:.1f}",
             f"{leaves:.0%}",
+            f"{found:.0%}",
         ]

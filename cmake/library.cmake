@@ -26,6 +26,7 @@ else()
   message(STATUS "hypee: without ONNX Runtime, so only models with int8 layers run")
 endif()
 
+configure_file(csrc/hypee.h include/hypee.h COPYONLY) # users see no other header
 foreach(kind ${kinds})
   set(name hypee)
   if(kind STREQUAL STATIC)
@@ -33,14 +34,18 @@ foreach(kind ${kinds})
   endif()
   add_library(${name} ${kind} ${api_sources} ${core_objects})
   add_library(hypee::${name} ALIAS ${name})
-  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc>
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_include_directories(${name} PRIVATE csrc)
   if(onnxruntime_FOUND)
     target_compile_definitions(${name} PRIVATE HYPEE_HAS_ONNXRUNTIME)
     target_link_libraries(${name} PRIVATE onnxruntime::onnxruntime)
     target_include_directories(${name} SYSTEM PRIVATE "${onnxruntime_headers}")
     # It may need a newer C++ library than the compiler's, which then lies beside it.
     target_link_directories(${name} PUBLIC "${onnxruntime_folder}")
+    if(UNIX)
+      target_link_options(${name} INTERFACE "LINKER:-rpath,${onnxruntime_folder}")
+    endif()
   endif()
   install(TARGETS ${name} EXPORT hypee)
 endforeach()
@@ -65,7 +70,8 @@ list(FILTER cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
 target_link_libraries(static INTERFACE ${cxx_libraries})
 list(TRANSFORM cxx_libraries PREPEND -l OUTPUT_VARIABLE private_flags)
 if(onnxruntime_FOUND)
-  list(PREPEND private_flags "-L${onnxruntime_folder}" -lonnxruntime)
+  set(public_flags "-L${onnxruntime_folder} -Wl,-rpath,${onnxruntime_folder}")
+  list(PREPEND private_flags -lonnxruntime)
 endif()
 list(JOIN private_flags " " private_flags)
 
@@ -83,6 +89,10 @@ install(FILES ${PROJECT_BINARY_DIR}/hypee-config.cmake ${PROJECT_BINARY_DIR}/hyp
         DESTINATION ${config_folder})
 install(FILES ${PROJECT_BINARY_DIR}/hypee.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(hypee_MODEL_DIR "${PROJECT_SOURCE_DIR}/runtime/hypee/models" PARENT_SCOPE)
+  return()
+endif()
 add_subdirectory(examples/c)
 set_target_properties(hypee-example PROPERTIES LINKER_LANGUAGE CXX) # as sanitizers need
 if(HYPEE_TESTS)

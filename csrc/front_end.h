@@ -19,16 +19,18 @@ enum class FloorMode : Size { kAdd, kMax };
 // A frame is (ln(floored mel power) + offset) * scale. Sizes are in samples, limits in Hz.
 struct FrontEndConfig {
   Size sample_rate, window_size, frame_hop, fft_size, bands;
-  double min_frequency, max_frequency, floor, offset, scale, pre_emphasis;
   Window window;
   Framing framing;
   FloorMode floor_mode;
+  double min_frequency, max_frequency, floor, offset, scale, pre_emphasis;
 
   std::size_t frames_in(std::size_t samples) const;
   std::size_t samples_in(std::size_t frames) const;
   // What every band of a silent frame holds.
   float silence() const;
 };
+
+static_assert(sizeof(FrontEndConfig) == 80, "padding would make equal models' images differ");
 
 class FrontEnd {
  public:

@@ -6,7 +6,7 @@
  *   destruction: free or reuse the block when you are done. Only ONNX Runtime allocates as it runs,
  *   and a model with int8 layers does not use it.
  * Threads. A model never changes, and any number of threads and detectors may share one. A detector
- *   is for one thread at a time. The library starts no thread and has no global state.
+ *   is for one thread at a time. The library starts no thread and has no global state of its own.
  * Errors.  No function throws or aborts. One that fails changes nothing, but for what its comment
  *   says, and leaves a line of text in its `error`, which may always be NULL. A NULL elsewhere is
  *   HYPEE_BAD_ARGUMENT, or gives 0, false or NULL from a function with no status.
@@ -56,13 +56,15 @@ HYPEE_API const char* hypee_status_text(hypee_status status);
 
 typedef struct hypee_model hypee_model;
 
-/* Load a .hypee bundle from a file, or from bytes, which are not needed afterwards. Either runs no
- * code from the bundle. `*model` is yours until hypee_model_close, and NULL on failure. Sounds from
- * hypee-enroll are heard if its --out wrote the bundle. Firmware has none of these three.
+/* Load a .hypee bundle from a file, or from bytes, which are not needed afterwards. A bundle holds
+ * arithmetic alone, and reaches no other file; but it may be as slow as it likes. `*model` is yours
+ * until hypee_model_close, and NULL on failure. Sounds from hypee-enroll are heard if its --out
+ * wrote the bundle. Firmware has none of these three.
  *
  * A bundle with ONNX graphs needs a library that was built with ONNX Runtime, whose official builds
  * send telemetry. So loading one first sets ORT_DISABLE_TELEMETRY=1 in the environment. Set it
- * yourself if other threads read the environment, or if you start ONNX Runtime earlier. */
+ * yourself if other threads read the environment, or if you start ONNX Runtime earlier. With
+ * glibc, it also hands the heap's free memory back to the system. */
 HYPEE_API hypee_status hypee_model_open(const char* path, const hypee_model** model,
                                         hypee_error* error);
 HYPEE_API hypee_status hypee_model_read(const void* bytes, size_t size, const hypee_model** model,

@@ -85,7 +85,7 @@ struct Image {
 
 Size checksum_of(const Image& image);
 
-static_assert(sizeof(Image) == 192 && sizeof(Exit) == 216 && sizeof(Layer) == 60,
+static_assert(sizeof(Image) == 184 && sizeof(Exit) == 216 && sizeof(Layer) == 60,
               "an image must be the same on every processor");
 
 }  // namespace hypee

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from helpers import edited_bundle, run_counted, synthetic_recording
 
@@ -29,6 +30,7 @@ def test_the_bundled_model(model):
     [
         (lambda m, a: m.pop("tiling"), "tiling"),
         (lambda m, a: m["labels"].pop(), "exit1.(normals|offsets) must have the shape"),
+        (lambda m, a: m["labels"].append("dog\0"), "null character"),
         (lambda m, a: m["tiling"].update(context=-1), "context must be"),
         (lambda m, a: m["tiling"].update(frames=49), "first stage's input"),
         (lambda m, a: m["tiling"].update(steps=3), "several steps need a context of 1"),
@@ -73,10 +75,29 @@ def test_any_damage_is_noticed():
             _core.Model(bytes(damaged))
 
 
-def test_deep_nesting_is_refused():
-    header = b'{"a":' + b"[" * 10**6
-    with pytest.raises(hypee.HypeeError, match="nested too deeply"):
+@pytest.mark.parametrize(
+    ("start", "count", "cause"),
+    [
+        (b"[", 10**6, "nested too deeply"),
+        (b"{},", 10**6, "million values"),
+        (b"{},", 300_000, "not a hypee"),
+    ],
+)
+def test_a_vast_header_is_refused(start, count, cause):
+    header = b'{"a":[' + start * count + b'"]\\"["]}'
+    with pytest.raises(hypee.HypeeError, match=cause):
         hypee.Model(len(header).to_bytes(8, "little") + header)
+
+
+def test_a_graph_cannot_take_weights_from_another_file(tmp_path, monkeypatch):
+    def move_weights_out(_, arrays):
+        graph = onnx.load_from_string(arrays["exit1.graph"].tobytes())
+        onnx.save_model(graph, "stage.onnx", save_as_external_data=True, location="weights.bin")
+        arrays["exit1.graph"] = np.fromfile("stage.onnx", np.uint8)
+
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(hypee.HypeeError, match="ONNX Runtime cannot load it"):
+        hypee.Model(edited_bundle(move_weights_out))
 
 
 def test_odd_manifest_values_are_refused_or_harmless():

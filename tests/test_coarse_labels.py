@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 import soundfile
 import torch
-from helpers import RATE, run_command, run_here, synthesise, synthetic_recording
+from helpers import (
+    EXAMPLE_SOUNDS,
+    RATE,
+    run_command,
+    run_here,
+    synthesise,
+    synthetic_recording,
+    write_labelled,
+)
 
 import hypee
 from hypee.datasets.entries import labels_of
@@ -59,7 +67,7 @@ def test_a_tree_as_a_table(tmp_path, text, encoding):
         ("a,a", "has a cycle: a > a"),
         ("dog,pet\nDog,wild", "the name 'dog' is repeated, under 'pet' and under 'wild'"),
         ("dog,unknown", "'unknown' cannot be part of a tree"),
-        (",pet", "line 2: the child is missing"),
+        (",pet", "line 2: the label is missing"),
         ("dog,", "no label in it has a parent"),
         ("\n".join(f"n{i},n{i + 1}" for i in range(40)), "deeper"),
     ],
@@ -186,6 +194,15 @@ def test_evaluation_has_sibling_and_cousin_accuracy(prototypes, tmp_path):
     assert (report["files"], figures) == (3, pytest.approx([1 / 3, 2 / 3, 2 / 3]))
 
 
+def test_a_span_whose_label_is_a_group_is_neither_right_nor_wrong(tmp_path, mic):
+    events = [(*times, label.replace("siren", "alarm")) for label, times in EXAMPLE_SOUNDS.items()]
+    write_labelled(tmp_path / "a.wav", mic, events)
+    result = run_command("hypee-eval", tmp_path / "a.wav", "--json")
+    figures = json.loads(result.stdout)["results"]["entropy"]
+    assert (figures["events"], figures["found"], figures["false_alarms"]) == (2, 2, 0)
+    assert "as they are groups: alarm" in result.stderr
+
+
 def test_a_tagger_learns_from_coarse_labels(nested, tmp_path):
     options = (
         "--task",
@@ -218,6 +235,7 @@ def test_export_gives_a_bundle_another_tree(tmp_path, mic):
     run_here("export", "--tree", tree, "--out", tmp_path / "m.hypee")
     model = hypee.Model(tmp_path / "m.hypee")
     assert model.tree.children() == {"outside": ["siren", "speech"]}
+    assert model.manifest["recipe"]["tree"] == model.tree.children()
     assert {e.label for e in hypee.detect(mic, RATE, model=model, labels=["outside"])} == {
         "outside"
     }

@@ -1,4 +1,6 @@
+import csv
 import json
+import shutil
 import subprocess
 
 import numpy as np
@@ -97,6 +99,26 @@ def test_list_remove_and_out(takes, track, tmp_path):
     assert enrolled_in(track, tmp_path / "own.hypee") == ["buzz", "rattle", "whistle"]
 
 
+def test_a_stored_sound_replaces_its_namesake_in_a_bundle(takes, track, tmp_path):
+    enroll("thing", takes / "buzz", "--out", tmp_path / "own.hypee")
+    enroll("thing", takes / "whistle", "--force", "--model", tmp_path / "own.hypee")
+    events = hypee.detect(track, RATE, model=tmp_path / "own.hypee", labels=["thing"])
+    assert [event.start // 8 for event in events] == [2]
+
+
+def test_a_batch_keeps_to_its_sounds_and_resumes_without_the_cache(takes, tmp_path):
+    enroll("buzz", takes / "buzz", "--out", tmp_path / "own.hypee")
+    enroll("whistle", takes / "whistle")
+    batch = takes, "--jobs", 2, "--model", tmp_path / "own.hypee", "--format", "csv"
+    labels = {
+        row["label"] for row in csv.DictReader(stream(*batch, "--no-enrolled").stdout.splitlines())
+    }
+    assert labels & {"buzz", "whistle"} == {"buzz"}
+    for _ in range(3):
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        assert stream(*batch, "--out", tmp_path / "all.csv", "--resume").returncode == 0
+
+
 def test_sounds_survive_a_change_of_model(takes, track, tmp_path):
     enroll("whistle", takes / "whistle")
     assert enrolled_in(track, "wearable") == ["whistle"]
@@ -130,13 +152,12 @@ def test_it_says_when_examples_disagree_or_sound_like_a_label(takes, tmp_path, m
     assert "sound like 'mixed'" in enroll("again", takes / "whistle").stderr
 
 
-@pytest.mark.parametrize("level", [0, 1e-3])
-def test_a_silent_example_is_refused_and_nothing_is_lost(takes, tmp_path, level):
+@pytest.mark.parametrize(("level", "offset"), [(0, 0), (1e-3, 0.1), (1e-3, 0)])
+def test_a_silent_example_is_refused_and_nothing_is_lost(takes, tmp_path, level, offset):
     enroll("buzz", takes / "buzz/0.wav")
     before = [path.read_bytes() for path in stored_files()]
-    soundfile.write(
-        tmp_path / "quiet.wav", 0.1 + np.random.default_rng(0).normal(0, level, RATE), RATE
-    )
+    room = np.pad(np.random.default_rng(0).normal(0, level, RATE), (RATE, 0))
+    soundfile.write(tmp_path / "quiet.wav", offset + room, RATE)
     assert_refused(
         enroll("buzz", takes / "buzz", tmp_path / "quiet.wav", "--force"), "quiet.wav: it is silent"
     )
@@ -144,12 +165,19 @@ def test_a_silent_example_is_refused_and_nothing_is_lost(takes, tmp_path, level)
 
 
 def test_names(takes):
-    for name, cause in {"Dog": "has the name", "animal": "has the name", " ": "1 to 100"}.items():
+    for name, cause in {
+        "Dog": "has the name",
+        "animal": "has the name",
+        " ": "1 to 100",
+        EXAMPLE: "name comes before",
+    }.items():
         assert_refused(enroll(name, takes / "buzz/0.wav"), cause)
     assert enroll("../../up", takes / "buzz/0.wav").returncode == 0
     assert_refused(enroll("../../UP", takes / "buzz/1.wav"), "--force")
     assert list(store_folder().iterdir()) == stored_files()
     assert hypee.Model().enrolled == ["../../up"]
+    shutil.copy(stored_files()[0], store_folder() / "copy.sound")
+    assert_refused(stream(EXAMPLE), "copy.sound: it holds '../../up'")
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:-1] + b"\1", lambda b: b""])
@@ -162,6 +190,7 @@ def test_a_damaged_store_is_named_and_kept(takes, damage):
     assert_refused(stream(EXAMPLE), damaged, "is damaged")
     assert_refused(listing := enroll("--list"), damaged)
     assert "whistle" in listing.stdout
+    assert enroll("whistle", takes / "whistle/1.wav", "--force").returncode == 0
     assert damaged.read_bytes() == content
     enroll("--remove", "buzz")
     assert hypee.Model().enrolled == ["whistle"]

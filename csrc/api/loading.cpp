@@ -12,11 +12,19 @@ using namespace hypee::api;
 
 namespace {
 
+constexpr std::size_t kFirstLook = 16;  // bytes
+
 struct LoadedModel {
-  explicit LoadedModel(std::string_view bytes) : bundle(bytes) {
-    bundle.manifest = std::string();
+  template <class Bytes>
+  explicit LoadedModel(Bytes bytes) : bundle(bytes) {
+    std::string().swap(bundle.manifest);
 #ifdef HYPEE_HAS_ONNXRUNTIME
-    if (!bundle.model().has_layers()) engine = open_graphs(bundle.model(), bytes);
+    std::vector<std::string> graphs;
+    for (const Exit& exit : bundle.model().exits) {
+      graphs.emplace_back(bytes, exit.graph.offset, exit.graph.size);
+    }
+    Bytes().swap(bytes);  // loading the graphs is the peak of memory
+    if (!bundle.model().has_layers()) engine = open_graphs(bundle.model(), std::move(graphs));
 #endif
     require(engine || bundle.model().has_layers(),
             "it has ONNX graphs, and this library was built without ONNX Runtime; use the wearable "
@@ -34,10 +42,15 @@ std::string read_file(const char* name) {
   std::error_code trouble;
   const std::uintmax_t size = std::filesystem::file_size(path, trouble);
   require(!trouble, trouble.message());
-  require(size <= HYPEE_MOST_BYTES, "not a hypee bundle, which is a file of at most 1 GiB");
-  std::string bytes(static_cast<std::size_t>(size), 0);
   std::ifstream file(path, std::ios::binary);
-  require(!!file.read(bytes.data(), static_cast<std::streamsize>(size)), "it cannot be read");
+  require(file.is_open(), "it cannot be opened");
+  std::string bytes(kFirstLook, 0);
+  file.read(bytes.data(), kFirstLook);
+  header_end({bytes.data(), static_cast<std::size_t>(file.gcount())}, size);
+  bytes.resize(static_cast<std::size_t>(size));
+  file.clear();
+  require(!!file.seekg(0).read(bytes.data(), static_cast<std::streamsize>(size)),
+          "it cannot be read");
   return bytes;
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "api/handles.h"
 
 namespace hypee::api {
 
-// The model must outlive the engine, and the bundle's bytes need not. Throws std::exception.
-std::shared_ptr<const GraphEngine> open_graphs(const Model& model, std::string_view bundle);
+// Takes a graph for each stage. The model must outlive the engine. Throws std::exception.
+std::shared_ptr<const GraphEngine> open_graphs(const Model& model, std::vector<std::string> graphs);
 
 }  // namespace hypee::api

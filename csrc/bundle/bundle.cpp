@@ -32,15 +32,15 @@ FrontEndConfig read_front_end(const json& entry) {
                               size("frame_hop"),
                               size("fft_size"),
                               size("bands"),
+                              parse_window(entry.value("window", "hann")),
+                              parse_framing(entry.value("framing", "inside")),
+                              parse_floor_mode(entry.value("floor_mode", "add")),
                               number("min_frequency"),
                               number("max_frequency"),
                               number("floor"),
                               number("offset"),
                               number("scale"),
-                              entry.value("pre_emphasis", 0.0),
-                              parse_window(entry.value("window", "hann")),
-                              parse_framing(entry.value("framing", "inside")),
-                              parse_floor_mode(entry.value("floor_mode", "add"))};
+                              entry.value("pre_emphasis", 0.0)};
   validate(config);
   return config;
 }

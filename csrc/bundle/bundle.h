@@ -12,6 +12,9 @@ namespace hypee {
 
 inline constexpr std::size_t kFormatVersion = 4;
 
+// Where a file's header ends. Its first nine bytes are enough to refuse most that are no bundle.
+std::size_t header_end(std::string_view start, std::uint64_t file_size);
+
 class Bundle {
  public:
   // Keeps no pointer into `bytes`. Throws std::invalid_argument, with a message that reads well

@@ -60,6 +60,7 @@ void read_nodes(const Reading& in, const json& manifest) {
 
   std::map<std::string, Size> places;
   for (Size node = 0; node < names.size(); ++node) {
+    require(names[node].find('\0') == std::string::npos, "a name holds a null character");
     const bool is_new = places.emplace(names[node], node).second;
     require(is_new || node < model.labels, "the name '" + names[node] + "' is repeated");
   }

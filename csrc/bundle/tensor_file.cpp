@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "bundle/bundle.h"
 #include "bundle/require.h"
 #include "crc32.h"
 
@@ -15,16 +16,46 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t kLengthBytes = 8, kLargestHeader = 16 << 20;
+constexpr std::size_t kMostJsonValues = 1 << 20;
 constexpr int kDeepestJson = 32;
+
+// Before the parser takes memory. Its own way of limiting depth takes quadratic time.
+void check_extent(std::string_view text) {
+  std::size_t values = 0;
+  int depth = 0, deepest = 0;
+  bool is_quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char next = text[i];
+    i += is_quoted && next == '\\';
+    is_quoted ^= next == '"';
+    if (is_quoted) continue;
+    const bool opens = next == '[' || next == '{';
+    values += opens || next == ',';
+    depth += opens - (next == ']' || next == '}');
+    deepest = std::max(deepest, depth);
+  }
+  require(deepest <= kDeepestJson, "damaged: its JSON is nested too deeply");
+  require(values <= kMostJsonValues, "damaged: its JSON holds over a million values");
+}
 
 }  // namespace
 
+std::size_t header_end(std::string_view start, std::uint64_t file_size) {
+  require(file_size > 0, "the file is empty");
+  require(file_size <= HYPEE_MOST_BYTES, "not a hypee bundle, which is a file of at most 1 GiB");
+  require(start.size() > kLengthBytes && start[kLengthBytes] == '{', "not a hypee bundle");
+  std::uint64_t length = 0;
+  for (std::size_t i = 0; i < kLengthBytes; ++i) {
+    length |= std::uint64_t{static_cast<unsigned char>(start[i])} << 8 * i;
+  }
+  require(length <= kLargestHeader, "not a hypee bundle");
+  require(length <= file_size - kLengthBytes, "damaged: it is cut off within its header");
+  return kLengthBytes + static_cast<std::size_t>(length);
+}
+
 json parse_json(std::string_view text) {
-  const auto limit_depth = [](int depth, json::parse_event_t, json&) {
-    if (depth > kDeepestJson) throw std::invalid_argument("damaged: its JSON is nested too deeply");
-    return true;
-  };
-  json parsed = json::parse(text, limit_depth, /*allow_exceptions=*/false);
+  check_extent(text);
+  json parsed = json::parse(text, nullptr, /*allow_exceptions=*/false);
   require(parsed.is_object(), "damaged: its header is not valid JSON");
   return parsed;
 }
@@ -54,19 +85,10 @@ const json& list_field(const json& object, const char* key, std::size_t least, s
   return list;
 }
 
-TensorFile::TensorFile(std::string_view bytes) : bytes_(bytes) {
-  require(!bytes.empty(), "the file is empty");
-  require(bytes.size() <= HYPEE_MOST_BYTES, "not a hypee bundle, which is a file of at most 1 GiB");
-  require(bytes.size() > kLengthBytes && bytes[kLengthBytes] == '{', "not a hypee bundle");
-  std::uint64_t length = 0;
-  for (std::size_t i = 0; i < kLengthBytes; ++i) {
-    length |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << 8 * i;
-  }
-  require(length <= kLargestHeader, "not a hypee bundle");
-  require(length <= bytes.size() - kLengthBytes, "damaged: it is cut off within its header");
-  data_offset_ = kLengthBytes + static_cast<std::size_t>(length);
-  header_ = parse_json(bytes.substr(kLengthBytes, data_offset_ - kLengthBytes));
-}
+TensorFile::TensorFile(std::string_view bytes)
+    : bytes_(bytes),
+      data_offset_(header_end(bytes, bytes.size())),
+      header_(parse_json(bytes.substr(kLengthBytes, data_offset_ - kLengthBytes))) {}
 
 std::string TensorFile::metadata(const std::string& key) const {
   const auto entries = header_.find("__metadata__");

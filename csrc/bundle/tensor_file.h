@@ -12,7 +12,7 @@
 
 namespace hypee {
 
-// Parses JSON, refusing nesting so deep that working on it could overflow the stack.
+// Parses JSON, refusing so many values, or nesting so deep, that they could exhaust memory.
 nlohmann::json parse_json(std::string_view text);
 
 // The whole number in `value`, which must be `least` to `most`.

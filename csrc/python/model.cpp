@@ -55,6 +55,8 @@ void bind_model(py::module_& module) {
   py::class_<Bundle> bound(module, "Model");
   bound.def(py::init(&read), "bundle"_a)
       .def_readonly("manifest", &Bundle::manifest)
+      .def_property_readonly("checksum",
+                             [](const Bundle& bundle) { return bundle.image().checksum; })
       .def_property_readonly("image_size", [](const Bundle& bundle) { return bundle.image().size; })
       .def("image",
            [](const Bundle& bundle) {

@@ -38,15 +38,15 @@ void bind_signal(py::module_& module) {
                                          hop,
                                          fft,
                                          bands,
+                                         parse_window(shape),
+                                         parse_framing(framing),
+                                         parse_floor_mode(floor_mode),
                                          low,
                                          high,
                                          floor,
                                          offset,
                                          scale,
-                                         pre_emphasis,
-                                         parse_window(shape),
-                                         parse_framing(framing),
-                                         parse_floor_mode(floor_mode)};
+                                         pre_emphasis};
              validate(config);
              return config;
            }),

@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+include_directories(..)
 
 set(models "${PROJECT_SOURCE_DIR}/runtime/hypee/models")
 set(recording "${PROJECT_SOURCE_DIR}/examples/mic.wav")

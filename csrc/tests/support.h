@@ -20,6 +20,11 @@
     }                                                                              \
   } while (false)
 
+// ONNX Runtime keeps its table of processors until the program ends.
+extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() {
+  return "leak:cpuinfo_";
+}
+
 using Events = std::vector<hypee_event>;
 
 inline std::string read_file(const char* path) {

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from native import MODELS, ROOT, assert_as_hypee_stream, example_events, run
 
+from hypee.container import pack, unpack
+
 EXAMPLE = ROOT / "examples/mic.wav"
 
 
@@ -69,11 +71,12 @@ def test_the_static_library_links_into_a_c_project(prefix, tmp_path):
     assert_as_hypee_stream(example_events(EXAMPLE, program, MODELS / "fast.hypee"), EXAMPLE, "fast")
 
 
-def test_pkg_config(prefix, tmp_path, monkeypatch):
+@pytest.mark.parametrize("compiler", ["cc", "c++"])
+def test_pkg_config(prefix, compiler, tmp_path, monkeypatch):
     monkeypatch.setenv("PKG_CONFIG_PATH", str(prefix / "lib/pkgconfig"))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(prefix / "lib"))
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "hypee"))
-    run("cc", ROOT / "examples/c/listen.c", "-o", tmp_path / "listen", *flags)
+    run(compiler, ROOT / "examples/c/listen.c", "-o", tmp_path / "listen", *flags)
     model = f"{run('pkg-config', '--variable=modeldir', 'hypee').strip()}/wearable.hypee"
     assert_as_hypee_stream(example_events(EXAMPLE, tmp_path / "listen", model), EXAMPLE, "wearable")
 
@@ -89,6 +92,14 @@ def test_onnx_runtime_opens_no_connection(example, tmp_path, monkeypatch):
     traced = "strace", "-f", "-e", "trace=network", "-o", tmp_path / "calls", example
     assert len(example_events(EXAMPLE, *traced, MODELS / "default.hypee")) == 3
     assert "socket(" not in (tmp_path / "calls").read_text()
+
+
+def test_a_graph_that_does_not_fit_is_refused_as_it_loads(example, tmp_path):
+    manifest, arrays = unpack((MODELS / "default.hypee").read_bytes())
+    (tmp_path / "m").write_bytes(pack(manifest, arrays | {"exit3.graph": arrays["exit2.graph"]}))
+    result = subprocess.run([example, tmp_path / "m"], input=b"", capture_output=True)
+    assert result.returncode == 1
+    assert b"invalid dimensions" in result.stderr
 
 
 def test_the_example_refuses_a_wav_at_another_rate(example):

@@ -8,6 +8,13 @@
 
 #include "wav.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#elif defined(_WIN32)
+#include <fcntl.h>
+#include <io.h>
+#endif
+
 enum { CHUNK = 320 }; /* 20 ms at 16 kHz */
 
 static bool read_stdin(void* to, size_t bytes) { return fread(to, bytes, 1, stdin) == 1; }
@@ -28,6 +35,11 @@ static void print_events(hypee_detector* detector, hypee_status status) {
 
 int main(int argc, char** argv) {
   check(argc > 1, "usage: hypee-example MODEL [LABEL...] < SAMPLES");
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 128 << 10); /* or ONNX Runtime's loader leaves 3 MiB of holes */
+#elif defined(_WIN32)
+  _setmode(_fileno(stdin), _O_BINARY);
+#endif
   hypee_error error;
   const hypee_model* model;
   check(hypee_model_open(argv[1], &model, &error) == HYPEE_OK, error.message);

@@ -10,4 +10,5 @@ target_link_libraries(firmware PRIVATE hypee::static m)
 # There is no _sbrk, so anything that wanted a heap would fail to link.
 target_link_options(firmware PRIVATE -nostartfiles "-T${CMAKE_CURRENT_SOURCE_DIR}/mps2-an500.ld"
                                      LINKER:--gc-sections LINKER:--print-memory-usage)
-set_target_properties(firmware PROPERTIES SUFFIX .elf RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+set_target_properties(firmware PROPERTIES LINKER_LANGUAGE C SUFFIX .elf
+                                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

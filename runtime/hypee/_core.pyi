@@ -115,6 +115,10 @@ class Model:
     @property
     def manifest(self) -> str: ...
     @property
+    def checksum(self) -> int:
+        """Of its image. Unlike the file's, it is the same whenever the same is packed."""
+
+    @property
     def labels(self) -> list[str]: ...
     @property
     def enrolled(self) -> list[str]: ...

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 ModelSource = Model | str | os.PathLike[str] | None
 
 
-def as_model(source: ModelSource) -> Model:
-    return source if isinstance(source, Model) else Model(source)
+def as_model(source: ModelSource, *, enrolled: bool = True) -> Model:
+    return source if isinstance(source, Model) else Model(source, enrolled=enrolled)
 
 
 @dataclass(frozen=True)

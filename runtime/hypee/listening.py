@@ -9,7 +9,6 @@ from typing import TypedDict
 from hypee import _core
 from hypee.errors import HypeeError
 from hypee.model import Model
-from hypee.names import name_key
 
 
 class Choices(TypedDict, total=False):
@@ -27,10 +26,12 @@ def label_index(name: str, labels: list[str]) -> int:
     """Letter case does not matter, nor whether words are joined by spaces or underscores."""
     if name in labels:
         return labels.index(name)
+    from hypee.names import name_key  # here, as its memory would count in every run
+
     known, typed = list(map(name_key, labels)), name_key(str(name))
     if typed in known:
         return known.index(typed)
-    import difflib  # here, as its memory would count in every run
+    import difflib
 
     near = difflib.get_close_matches(typed, known, 1, 0.75)
     near += [label for label in known if typed and (typed in label or label in typed)]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import zlib
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -55,13 +54,13 @@ class Model:
         source = source if isinstance(source, bytes) else bundle_path(source)
         self.name = "the bundle" if isinstance(source, bytes) else os.fspath(source)
         bundle = source if isinstance(source, bytes) else read_bundle(source)
-        if enrolled and not isinstance(source, bytes) and stored_files():
+        self.uses_store = enrolled and not isinstance(source, bytes) and bool(stored_files())
+        if self.uses_store:
             from hypee.enrolment.applying import with_stored_sounds
 
             bundle = with_stored_sounds(bundle, self.name)
         with blaming(self.name, ValueError):
             self.core = _core.Model(bundle)
-        self.checksum = zlib.crc32(bundle)
         graphs = [stage_graph(bundle, exit) for exit in self.core.exits]
         del bundle  # loading the graphs is the peak of memory
         self._new_runner: Callable[[], RunStage] = partial(_core.LayerRunner, self.core)

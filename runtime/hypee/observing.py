@@ -10,12 +10,12 @@ import numpy as np
 from hypee import _core
 from hypee.arrays import Floats, Integers
 from hypee.audio import read_blocks, read_mono
-from hypee.datasets.entries import Entry, labels_of
+from hypee.datasets.entries import Entry, Mark, labels_of
 from hypee.errors import HypeeError
 from hypee.hops import Recorder, Trace
 from hypee.levels import audible_part
 from hypee.model import Model
-from hypee.names import folded
+from hypee.names import folded, name_key
 from hypee.scoring import Span
 
 TILES_PER_PUSH = 4
@@ -32,9 +32,22 @@ def unknown_labels(entries: Iterable[Entry], model: Model) -> list[str]:
     return [label for label in labels_of(entries) if folded(label) not in known]
 
 
+def _muted(blocks: Iterable[Floats], spans: list[Mark], rate: int) -> Iterator[Floats]:
+    done, edges = 0, (np.array([span[1:] for span in spans]) * rate).astype(int)
+    for block in map(np.copy, blocks):
+        for start, end in (edges - done).clip(0, len(block))[edges[:, 1] > done]:
+            block[start:end] = 0
+        done += len(block)
+        yield block
+
+
 def recordings_of(entries: Iterable[Entry], model: Model) -> Iterator[Recording]:
-    """A label with no times covers its clip's audible part. Those the model lacks are left out."""
+    """A label with no times covers its clip's audible part. Those the model lacks are left out.
+
+    A span whose label is a group is muted, as no report in it could be called right or wrong.
+    """
     rate, known = model.sample_rate, {folded(label): i for i, label in enumerate(model.labels)}
+    groups = set(map(name_key, model.groups))
     for entry in entries:
         blocks: Iterable[Floats] = read_blocks(entry.path, rate)
         marks = entry.marks
@@ -43,6 +56,13 @@ def recordings_of(entries: Iterable[Entry], model: Model) -> Iterator[Recording]
             blocks, part = [samples], audible_part(samples, rate)
             times = {"start": part.start / rate, "end": min(part.stop, len(samples)) / rate}
             marks = tuple(m if m.is_timed else m._replace(**times) for m in marks)
+        if coarse := [mark for mark in marks if name_key(mark.label) in groups]:
+            blocks = _muted(blocks, coarse, rate)
+            marks = tuple(
+                m
+                for m in marks
+                if not any(c.start <= (m.start + m.end) / 2 <= c.end for c in coarse)
+            )
         events = [Span(known[key], *m[1:]) for m in marks if (key := folded(m.label)) in known]
         yield Recording(blocks, events, str(entry.path))
 

@@ -1,5 +1,6 @@
 """Runs a bundle's ONNX graphs for the core, on ONNX Runtime."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 
@@ -28,6 +29,10 @@ def open_session(
     options.log_severity_level = FATAL_ONLY  # errors reach the caller as exceptions
     # Weights in the arena would make it grow in ever larger steps.
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+    # A graph could otherwise take its weights from any file that it names.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
     session = InferenceSession(
         graph,
         options,

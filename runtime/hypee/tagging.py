@@ -66,7 +66,7 @@ def tag(
     """The `top` labels of a clip, the best first. The other arguments are as for `detect`."""
     if top < 1:
         raise HypeeError(f"top must be at least 1, not {top}")
-    model = as_model(model)
+    model = as_model(model, enrolled=False)
     clip = ClipScores(model)
     run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate, on_hop=clip)
     return clip.top(top)

@@ -87,6 +87,17 @@ def with_stages_of(new: bytes, old: bytes) -> bytes:
     return pack(manifest | {"exits": new_manifest["exits"]}, kept | new_arrays)
 
 
+def with_enrolled_of(old: bytes, new: bytes) -> bytes:
+    """The new bundle of the same network, with any sounds of the old one and their space."""
+    (old_manifest, old_arrays), (manifest, arrays) = unpack(old), unpack(new)
+    if not old_manifest.get("enrolled"):
+        return new
+    kept = {name: array for name, array in old_arrays.items() if ".enrol" in name}
+    return pack(
+        manifest | {key: old_manifest[key] for key in ("enrolment", "enrolled")}, arrays | kept
+    )
+
+
 def head_weights(manifest: dict[str, Any], arrays: Arrays, index: int) -> HeadWeights:
     """The head of exit `index`, from 0, of an unpacked bundle."""
     entry, prefix = manifest["exits"][index]["head"], f"exit{index + 1}."

@@ -12,6 +12,7 @@ from hypee.datasets.reading import check_audio, read_dataset
 from hypee.datasets.splits import SPLITS, with_named_splits, with_splits
 from hypee.errors import HypeeError
 from hypee.model import Model
+from hypee.names import name_key
 from hypee.observing import unknown_labels
 from hypee.report import printable
 
@@ -23,6 +24,7 @@ def add_table_options(parser: Parser) -> None:
 
 
 def add_data_options(parser: Parser, usual_split: str, *, is_optional: bool = False) -> None:
+    """Where the data is optional, its labels are not."""
     add = parser.add_argument
     add(
         "data",
@@ -37,9 +39,10 @@ def add_data_options(parser: Parser, usual_split: str, *, is_optional: bool = Fa
         choices=[*SPLITS, "all"],
         help=f"as hypee-train splits the data (default: {usual_split} if it names one, else all)",
     )
-    add("--no-labels", action="store_true", help="take any audio, and trust the last exit")
+    if not is_optional:
+        add("--no-labels", action="store_true", help="take any audio, and trust the last exit")
     add_table_options(parser)
-    parser.set_defaults(usual_split=usual_split)
+    parser.set_defaults(usual_split=usual_split, no_labels=None if is_optional else False)
 
 
 def _in_split(entries: list[Entry], options: argparse.Namespace) -> list[Entry]:
@@ -55,9 +58,9 @@ def _in_split(entries: list[Entry], options: argparse.Namespace) -> list[Entry]:
     return [entry for entry in with_splits(entries, options.fold) if entry.split == split]
 
 
-def name_left_out(labels: list[str]) -> None:
+def name_left_out(labels: list[str], reason: str = "the model lacks them") -> None:
     if labels:
-        print(printable(f"left out, as the model lacks them: {', '.join(labels)}"), file=sys.stderr)
+        print(printable(f"left out, as {reason}: {', '.join(labels)}"), file=sys.stderr)
 
 
 def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
@@ -76,7 +79,10 @@ def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
     labels, unknown = labels_of(entries), unknown_labels(entries, model)
     if len(unknown) == len(labels) and not options.no_labels:
         such = f", such as '{labels[0]}'" if labels else ""
-        raise HypeeError(f"{data}: the model has none of its labels{such}; see --no-labels")
+        advice = "" if options.no_labels is None else "; see --no-labels"
+        raise HypeeError(f"{data}: the model has none of its labels{such}{advice}")
     check_audio(entries)
-    name_left_out(unknown)
+    groups = [label for label in unknown if name_key(label) in map(name_key, model.groups)]
+    name_left_out([label for label in unknown if label not in groups])
+    name_left_out(groups, "they are groups")
     return without_coarse_clips(entries, model.groups)

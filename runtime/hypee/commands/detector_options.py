@@ -29,6 +29,9 @@ def add_detector_options(parser: Parser) -> None:
     add_model_option(parser)
     add("--trigger", choices=_core.TRIGGERS, help="when to run deeper (default: the model's)")
     add("--exit", type=int, metavar="N", help="let exit N, from 1, answer every hop instead")
+    add(
+        "--no-enrolled", dest="enrolled", action="store_false", help="without hypee-enroll's sounds"
+    )
     add_gate_option(parser)
 
 

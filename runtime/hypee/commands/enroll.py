@@ -1,23 +1,23 @@
 """Teach hypee a new sound from about five recordings of it."""
 
 import argparse
+import os
+import sys
 from collections import Counter
 from pathlib import Path
 
-from hypee import _core
 from hypee.commands.detector_options import add_model_option, stderr_muted
 from hypee.commands.outputs import add_force_option, check_writable
 from hypee.commands.shell import Parser, run
-from hypee.datasets.audio_files import audio_under
+from hypee.datasets.audio_files import audio_under, is_audio
 from hypee.detector import detect
 from hypee.enrolment import store
 from hypee.enrolment.bundles import Enroller
 from hypee.enrolment.examples import find_example, views
-from hypee.enrolment.places import stored_files
 from hypee.errors import HypeeError
 from hypee.files import write_atomically
 from hypee.model import Model, bundle_path, read_bundle
-from hypee.names import BACKGROUND, name_key
+from hypee.names import name_key
 from hypee.report import aligned, clock, notify, printable
 
 USUAL_EXAMPLES, MOST_EXAMPLES, LONGEST_NAME = 5, 50, 100
@@ -27,12 +27,11 @@ def _checked_name(text: str, enroller: Enroller, force: bool) -> str:
     name = " ".join(text.split())
     if not name_key(name) or len(name) > LONGEST_NAME or not name.isprintable():
         raise HypeeError(f"a name must be 1 to {LONGEST_NAME} printable characters")
-    if enroller.knows(name) or name_key(name) == BACKGROUND:
+    if is_audio(Path(text)) and os.path.isfile(text):  # noqa: PTH113 - Path's raises on a long name
+        raise HypeeError(f"{text}: the sound's name comes before its recordings")
+    if enroller.knows(name):
         raise HypeeError(f"the model has the name '{name}' already; choose another")
-    if not store.path_of(name).exists() and len(stored_files()) >= _core.MOST_ENROLLED:
-        raise HypeeError(f"{_core.MOST_ENROLLED} sounds are enrolled, which is the most")
-    if store.path_of(name).exists() and not force:
-        raise HypeeError(f"'{name}' is enrolled already; pass --force to replace it")
+    store.check_free(name, force)
     return name
 
 
@@ -59,7 +58,7 @@ def _enrol(options: argparse.Namespace, enroller: Enroller) -> None:
     with stderr_muted():
         found = [find_example(path) for path in paths]
     sound = store.Sound(name, [example for example, _ in found])
-    others = [store.load(path) for path in stored_files() if path != store.path_of(name)]
+    others = [s for s in store.load_readable()[0] if name_key(s.name) != name_key(name)]
     strays = enroller.fit(sound).strays
     look_alikes = _look_alikes(sound, Model(enroller.bundle_with(others)))
     store.save(sound, replaces=options.force)
@@ -70,7 +69,7 @@ def _enrol(options: argparse.Namespace, enroller: Enroller) -> None:
     if strays:
         named = ", ".join(str(paths[index]) for index in strays)
         notify(f"the examples disagree: the others sound unlike {named}")
-    for label in look_alikes:
+    for label in (label for label in look_alikes if name_key(label) != name_key(name)):
         notify(f"the examples sound like '{label}', which will be reported for them too")
     if len(paths) < USUAL_EXAMPLES:
         notify(f"with {USUAL_EXAMPLES} examples or more it would be found more often")
@@ -78,22 +77,19 @@ def _enrol(options: argparse.Namespace, enroller: Enroller) -> None:
 
 
 def _list() -> None:
-    """All that can be read are listed, before a damaged one is named."""
-    rows, errors = [["name", "examples", "seconds"]], []
-    for path in stored_files():
-        try:
-            name, examples = store.load(path)
-        except HypeeError as error:
-            errors.append(error)
-        else:
-            seconds = sum(len(example.samples) / example.rate for example in examples)
-            rows.append([printable(name), str(len(examples)), f"{seconds:.1f}"])
-    if len(rows) > 1:
+    sounds, errors = store.load_readable()
+    rows = [["name", "examples", "seconds"]]
+    for name, examples in sounds:
+        seconds = sum(len(example.samples) / example.rate for example in examples)
+        rows.append([printable(name), str(len(examples)), f"{seconds:.1f}"])
+    if sounds:
         print(*aligned(rows), sep="\n")
-    elif not errors:
-        notify("no sound is enrolled")
+    for error in errors:
+        notify(str(error))
     if errors:
-        raise errors[0]
+        sys.exit(1)
+    if not sounds:
+        notify("no sound is enrolled")
 
 
 def _manage(options: argparse.Namespace) -> None:

@@ -49,9 +49,7 @@ def _write_page(options: argparse.Namespace, model: Model) -> None:
 def _inspect(options: argparse.Namespace) -> None:
     if not options.data and (options.html or options.split or options.audio or options.fold):
         raise HypeeError("a page needs DATA, which is labelled audio")
-    if options.no_labels:
-        raise HypeeError("the analyses need labels")
-    model = Model(options.model)
+    model = Model(options.model, enrolled=False)
     if options.data:
         _write_page(options, model)
     if options.json:

@@ -28,7 +28,7 @@ def _profile(options: argparse.Namespace) -> None:
         truth = None if options.no_truth else truth_of(options.audio, options.truth)
         check_audio([truth] if truth else [])
         setting = Setting(options.trigger, options.exit, options.gate)
-        result = profile(options.audio, options.model, setting, truth)
+        result = profile(options.audio, options.model, setting, truth, options.enrolled)
     name_left_out(result["unknown_labels"])
     if options.html:
         write_atomically(options.html, page(result).encode())

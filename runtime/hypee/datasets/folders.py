@@ -16,8 +16,9 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def without_split(folders: tuple[str, ...], root: Path) -> tuple[str, ...]:
-    """The folders on the way from `root` to a file, but for a first one that names a split."""
-    return folders[1:] if folders and root / folders[0] in _split_folders(root) else folders
+    """The folders on the way from `root` to a file, but for those that are splits."""
+    steps = (root.joinpath(*folders[: depth + 1]) for depth in range(len(folders)))
+    return tuple(step.name for step in steps if step not in _split_folders(step.parent))
 
 
 def _split_folders(folder: Path) -> list[Path]:

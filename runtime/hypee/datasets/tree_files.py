@@ -12,7 +12,7 @@ from hypee.errors import HypeeError, blaming
 from hypee.names import BACKGROUND, folded
 from hypee.tree import Tree
 
-ROLES = {"child": ("label", "child", "name", "class"), "parent": ("parent", "group")}
+ROLES = {"label": ("label", "label", "name", "class"), "parent": ("parent", "group")}
 
 Link = tuple[str, str]
 
@@ -23,11 +23,12 @@ def _table_links(path: Path) -> Iterator[Link]:
         raise HypeeError(f"{path}: no row names the columns label and parent")
     for row in rows:
         if row.cells["parent"]:
-            yield " ".join(row.need("child").split()), " ".join(row.cells["parent"].split())
+            yield " ".join(row.need("label").split()), " ".join(row.cells["parent"].split())
 
 
 def _folder_links(root: Path) -> list[Link]:
-    lines = {without_split(path.relative_to(root).parent.parts, root) for path in audio_under(root)}
+    folders = {path.relative_to(root).parent.parts for path in audio_under(root)}
+    lines = {without_split(parts, root) for parts in folders}
     lines = {line for line in lines if line and folded(line[0]) != BACKGROUND}
     links = sorted({link for line in lines for link in pairwise(line)})
     tops = {folded(line[0]) for line in lines}

@@ -46,7 +46,7 @@ def with_stored_sounds(bundle: bytes, name: str) -> bytes:
     with blaming(name, ValueError):
         manifest = json.loads(_core.Model(bundle).manifest)
     if "enrolment" not in manifest:
-        warnings.warn(f"{name}: {CANNOT_ENROL}", stacklevel=3)
+        warnings.warn(f"{name}: {CANNOT_ENROL}; --no-enrolled hushes this", stacklevel=3)
         return bundle
     enrolled = Enroller(bundle, name).bundle_with(load_all())
     if path == _cached_path(bundle):  # or a sound was enrolled meanwhile

@@ -1,6 +1,8 @@
 """A bundle that also hears some enrolled sounds."""
 
+import warnings
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from hypee.enrolment.space import spaces_in
 from hypee.enrolment.store import Sound
 from hypee.errors import HypeeError, blaming
 from hypee.model import Model
-from hypee.names import name_key
+from hypee.names import BACKGROUND, UNKNOWN, name_key
 
 CANNOT_ENROL = (
     "it cannot hear enrolled sounds: that takes the task events, and an export with --data"
@@ -32,16 +34,26 @@ class Enroller:
             self._spaces = spaces_in(self._arrays, self.model.exit_count)
 
     def knows(self, name: str) -> bool:
-        return name_key(name) in map(name_key, self.model.names)
+        """As a label or a group."""
+        model = self.model
+        return name_key(name) in map(name_key, [*model.labels, *model.groups, BACKGROUND, UNKNOWN])
 
     def fit(self, sound: Sound) -> Fit:
         with blaming(f"{self.model.name}: '{sound.name}' does not fit it", ValueError):
             return fit_sound(self.model, self._spaces, sound)
 
     def bundle_with(self, sounds: Iterable[Sound]) -> bytes:
-        """A sound whose name the model has already is left to the model."""
-        new = [sound for sound in sounds if not self.knows(sound.name)]
-        names, arrays = self.model.enrolled + [sound.name for sound in new], dict(self._arrays)
+        """They replace any enrolled sounds of their names that the bundle has."""
+        new, arrays = list[Sound](), dict(self._arrays)
+        for sound in sounds:
+            if self.knows(sound.name):
+                trouble = f"it has the name '{sound.name}', so that enrolled sound is left out"
+                warnings.warn(f"{self.model.name}: {trouble}", stacklevel=2)
+            else:
+                new.append(sound)
+        replaced = {name_key(sound.name) for sound in new}
+        stays = [name_key(name) not in replaced for name in self.model.enrolled]
+        names = [*compress(self.model.enrolled, stays), *(sound.name for sound in new)]
         if len(names) > _core.MOST_ENROLLED:
             raise HypeeError(f"a model can hear {_core.MOST_ENROLLED} enrolled sounds at most")
         by_exit = zip(*(self.fit(sound).by_exit for sound in new), strict=True)
@@ -50,7 +62,6 @@ class Enroller:
             arrays |= {f"{prefix}projection": space.projection, f"{prefix}bias": space.bias}
             columns = zip(*prototypes, strict=True)
             for name, values in zip(("prototypes", "reaches", "softnesses"), columns, strict=True):
-                arrays[prefix + name] = np.array(
-                    [*arrays.get(prefix + name, ()), *values], np.float32
-                )
+                kept = compress(arrays.get(prefix + name, ()), stays)
+                arrays[prefix + name] = np.array([*kept, *values], np.float32)
         return pack(self._manifest | {"enrolled": names}, arrays)

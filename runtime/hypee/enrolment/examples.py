@@ -12,8 +12,9 @@ from hypee.enrolment.store import Example
 from hypee.errors import HypeeError
 from hypee.levels import AUDIBLE_DECIBELS, LEVEL_SECONDS, at_unit_rms, gain
 
-LONGEST_RECORDING, LONGEST_EXAMPLE, MARGIN = 600, 8, 0.1  # seconds
+SHORTEST_RECORDING, LONGEST_RECORDING, LONGEST_EXAMPLE, MARGIN = 0.05, 600, 8, 0.1  # seconds
 SILENT_LEVEL, ROOM_LEVEL = -70, -45  # dBFS; below the second, a steady sound is only the room
+DIGITAL_SILENCE = -100
 STANDING_OUT = 8  # dB above the recording's floor
 FLOOR_PERCENTILE = 15
 VIEW_LEVELS = (-30, -18, -26, -22)  # dBFS, of the loudest 50 ms
@@ -42,7 +43,11 @@ def find_example(path: Path) -> tuple[Example, float]:
     """The loudest few seconds that stand out from the rest, and the second at which they start."""
     samples, rate = _read(path)
     levels, size = _levels(samples, rate), round(LEVEL_SECONDS * rate)
-    loudest, floor = levels.max(), np.percentile(levels, FLOOR_PERCENTILE)
+    if len(samples) < SHORTEST_RECORDING * rate:
+        raise HypeeError(f"{path}: it is too short to hold a sound")
+    # Padding is no floor, or the room would stand out from it.
+    loudest, recorded = levels.max(), levels[(levels > DIGITAL_SILENCE) | (levels == levels.max())]
+    floor = np.percentile(recorded, FLOOR_PERCENTILE)
     is_steady = loudest < floor + STANDING_OUT
     if loudest < (ROOM_LEVEL if is_steady else SILENT_LEVEL):
         raise HypeeError(f"{path}: it is silent: no sound stands out in it")

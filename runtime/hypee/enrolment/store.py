@@ -10,6 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from hypee import _core
 from hypee.arrays import Floats
 from hypee.container import is_sealed, sealed
 from hypee.enrolment.places import SUFFIX, store_folder, stored_files
@@ -36,6 +37,13 @@ def path_of(name: str) -> Path:
     return store_folder() / f"{re.sub('[^a-z0-9]', '_', key)[:40]}-{digest}{SUFFIX}"
 
 
+def check_free(name: str, replaces: bool) -> None:
+    if not path_of(name).exists() and len(stored_files()) >= _core.MOST_ENROLLED:
+        raise HypeeError(f"{_core.MOST_ENROLLED} sounds are enrolled, which is the most")
+    if path_of(name).exists() and not replaces:
+        raise HypeeError(f"'{name}' is enrolled already; pass --force to replace it")
+
+
 def save(sound: Sound, *, replaces: bool) -> None:
     """Each sound has a file of its own, so enrolments at the same time cannot undo each other."""
     metadata = {
@@ -47,7 +55,11 @@ def save(sound: Sound, *, replaces: bool) -> None:
     arrays = {f"example{i + 1}": example.samples for i, example in enumerate(sound.examples)}
     with blaming(store_folder()):
         store_folder().mkdir(0o700, parents=True, exist_ok=True)  # it holds the user's recordings
-    write_atomically(path_of(sound.name), sealed(arrays, metadata), replaces=replaces)
+    try:
+        write_atomically(path_of(sound.name), sealed(arrays, metadata), replaces=replaces)
+    except HypeeError:
+        check_free(sound.name, replaces)  # another enrolment may have come first
+        raise
 
 
 def _parsed(content: bytes) -> Sound:
@@ -68,7 +80,13 @@ def load(path: Path) -> Sound:
     with blaming(path):
         content = path.read_bytes()
     try:
-        return _parsed(content)
+        sound = _parsed(content)
+        if path != path_of(sound.name):
+            raise HypeeError(
+                f"it holds '{sound.name}', whose file is {path_of(sound.name).name}; "
+                "rename it or move it away"
+            )
+        return sound
     except HypeeError as error:
         raise HypeeError(f"{path}: {error}") from None
     except (ValueError, LookupError, TypeError, RecursionError, safetensors.SafetensorError):
@@ -80,6 +98,17 @@ def load(path: Path) -> Sound:
 
 def load_all() -> list[Sound]:
     return [load(path) for path in stored_files()]
+
+
+def load_readable() -> tuple[list[Sound], list[HypeeError]]:
+    """With what is wrong with the others."""
+    sounds, errors = [], []
+    for path in stored_files():
+        try:
+            sounds.append(load(path))
+        except HypeeError as error:
+            errors.append(error)
+    return sounds, errors
 
 
 def remove(name: str) -> None:

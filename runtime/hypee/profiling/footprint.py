@@ -26,7 +26,7 @@ def _peak_mebibytes() -> float | None:
 
 def _listen(path: str, options: dict[str, Any]) -> dict[str, float | None]:
     answered_at: list[float] = []
-    options["model"] = Model(options["model"])
+    options["model"] = Model(options["model"], enrolled=options.pop("enrolled"))
     with open_audio(path) as audio:
         detector = Detector(
             audio.sample_rate, **options, on_hop=lambda *_: answered_at.append(time.time())

@@ -93,8 +93,9 @@ def _savings(
 
 
 def _detection(timed: TimedDetector, truth: list[Span]) -> dict[str, float]:
-    places = {label: index for index, label in enumerate(timed.model.names)}
-    counts = tally([([Span(places[e.label], e.start, e.end) for e in timed.events], truth)])
+    places = {label: index for index, label in enumerate(timed.model.labels)}
+    reports = [Span(places[e.label], e.start, e.end) for e in timed.events if e.label in places]
+    counts = tally([(reports, truth)])
     return {
         "f1": counts.f1,
         "recall": counts.found / max(counts.events, 1),
@@ -102,10 +103,12 @@ def _detection(timed: TimedDetector, truth: list[Span]) -> dict[str, float]:
     }
 
 
-def profile(audio: Path, source: str | None, chosen: Setting, truth: Entry | None) -> Profile:
+def profile(
+    audio: Path, source: str | None, chosen: Setting, truth: Entry | None, enrolled: bool
+) -> Profile:
     """`source` is the bundle's path."""
-    startup = footprint(audio, {"model": source} | chosen._asdict())
-    model = Model(source)
+    startup = footprint(audio, {"model": source, "enrolled": enrolled} | chosen._asdict())
+    model = Model(source, enrolled=enrolled)
     unknown = unknown_labels([truth], model) if truth else []
     if truth and len(unknown) == len(labels_of([truth])):
         truth = None  # no F1 can be had without an event to find

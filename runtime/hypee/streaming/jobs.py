@@ -59,7 +59,7 @@ class Jobs:
         if count <= 1:
             yield from (_play(each, self._model, self._setup, self._stop) for each in recordings)
             return
-        start = self._model.name, bool(self._model.enrolled), self._setup, self._stop
+        start = self._model.name, self._model.uses_store, self._setup, self._stop
         with ProcessPoolExecutor(count, _context, _start_worker, start) as pool:
             running = deque[Future[Outcome]]()
             try:

@@ -15,7 +15,8 @@ from hypee.datasets.splits import TRAIN
 from hypee.errors import HypeeError
 from hypee.files import write_atomically
 from hypee.model import Model
-from hypee.report import printable
+from hypee.names import name_key
+from hypee.report import notify, printable
 from hypee.training import planning
 from hypee.training.checkpoint import Checkpoint
 from hypee.training.coarse import CoarseLabels
@@ -76,6 +77,13 @@ def _plan(job: Job, start: planning.Start) -> tuple[Recipe, list[str], Corpus]:
         recipe, labels = planning.with_tree(recipe, counts)
     if tree.parents and not recipe.tree:
         raise HypeeError(f"{job.data}: the tree has a place for none of its labels")
+    placed = Tree.of(recipe.tree).names
+    if tree.parents and (loose := [label for label in labels if label not in placed]):
+        notify(f"the tree has no place for: {', '.join(loose)}")
+    if groups := [label for label in labels if name_key(label) in map(name_key, tree.groups)]:
+        notify(
+            f"these groups are learned as labels, as no label lies below them: {', '.join(groups)}"
+        )
     if recipe.is_softmax and len(labels) + recipe.has_background < 2:
         raise HypeeError(f"{job.data}: --task tags needs two labels or more")
     corpus = DatasetCorpus(entries, labels, recipe, job.cache)

@@ -67,7 +67,7 @@ def _stream(typed: Options) -> None:
         return _list_devices()
     if not options.inputs and not options.list_labels:
         raise HypeeError("name a file, a folder or a URL, - for stdin, or --mic (see --help)")
-    model = Model(options.model, enrolled=options.enrolled)
+    model = Model(options.model, enrolled=options.enrolled and not options.tag)
     if options.list_labels:
         return _list_labels(options, model)
     with stderr_muted():

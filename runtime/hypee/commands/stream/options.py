@@ -82,12 +82,6 @@ def add_options(parser: Parser) -> Parser:
     add("--max-duration", type=float, metavar="S", help="report in pieces (default: 60 if live)")
     add("--unknown", action="store_true", help="report a clear sound that fits no label")
     add("--coarse", action="store_true", help="name a group when the label is in doubt")
-    add(
-        "--no-enrolled",
-        dest="enrolled",
-        action="store_false",
-        help="leave out the sounds of hypee-enroll",
-    )
     add("--config", type=Path, metavar="TOML", help="settings, which SIGHUP rereads when live")
 
     add = parser.add_argument_group("outputs").add_argument
@@ -147,23 +141,24 @@ def _names(lists: list[str], model: Model) -> list[str]:
     return names
 
 
-def _by_label(pairs: list[tuple[str, float]] | None, model: Model) -> dict[str, float]:
+def _by_label(pairs: list[tuple[str, float]] | None, names: list[str]) -> dict[str, float]:
     """A number for one label beats a number for all."""
     for_all = [number for label, number in pairs or () if not label]
     named = {label: number for label, number in pairs or () if label}
-    others = (label for label in model.names[:-1] if label not in named)
+    others = (label for label in names if label not in named)
     return (dict.fromkeys(others, for_all[-1]) if for_all else {}) | named
 
 
 def choices_of(options: Options, model: Model, usual_max: float | None = None) -> Choices:
     """They are checked against the model."""
     longest = usual_max if options.max_duration is None else options.max_duration
+    labels = model.labels + model.enrolled
     choices = Choices(
         labels=None if options.labels is None else _names(options.labels, model),
         exclude=_names(options.exclude or [], model),
         sensitivity=options.sensitivity,
-        thresholds=_by_label(options.threshold, model),
-        min_durations=_by_label(options.min_duration, model),
+        thresholds=_by_label(options.threshold, labels + model.groups * (not options.coarse)),
+        min_durations=_by_label(options.min_duration, labels + model.groups),
         max_duration=longest or None,
         unknown=options.unknown,
         coarse=options.coarse,

@@ -29,7 +29,7 @@ class Results:
         if out:
             self._check(out, recordings)
             settings = setup.options | setup.choices | {"clips": str(options.clips)}
-            settings["model"] = model.checksum
+            settings["model"] = model.core.checksum
             settings["format"] = options.format if self._folder else None
             self.journal = Journal(journal_path(out), settings, options.resume)
 

@@ -11,7 +11,7 @@ from hypee.container import pack, unpack
 from hypee.datasets.entries import labels_of
 from hypee.datasets.tree_files import read_tree
 from hypee.errors import HypeeError, blaming
-from hypee.export.bundle import build_bundle, with_stages_of
+from hypee.export.bundle import build_bundle, with_enrolled_of, with_stages_of
 from hypee.export.c_sources import c_sources
 from hypee.files import write_atomically
 from hypee.model import DEFAULT_MODEL, bundle_path, read_bundle, stage_graph
@@ -48,7 +48,9 @@ def _with_tree(bundle: bytes, path: Path) -> bytes:
         raise HypeeError(f"{path}: it has a place for none of the model's labels")
     if both := set(tree.groups) & {*manifest["labels"], *manifest.get("enrolled", ())}:
         raise HypeeError(f"{path}: its group '{min(both)}' is one of the model's labels")
-    return pack(manifest | {"tree": tree.children()}, arrays)
+    for holder in filter(None, (manifest, manifest.get("recipe"))):  # a rebuild reads the second
+        holder["tree"] = tree.children()
+    return pack(manifest, arrays)
 
 
 def _bundle(options: argparse.Namespace, wishes: Wishes, stored: bytes | None) -> bytes:
@@ -58,9 +60,9 @@ def _bundle(options: argparse.Namespace, wishes: Wishes, stored: bytes | None) -
         return stored
     network = load_any(options.model, wishes, with_head=True)
     if options.data:
-        return calibrated_bundle(
-            network, _corpus(network, options), stored_decoder(options.model), int8
-        )
+        decoder = stored_decoder(options.model)
+        bundle = calibrated_bundle(network, _corpus(network, options), decoder, int8)
+        return with_enrolled_of(stored, bundle) if stored else bundle
     bundle = build_bundle(network, int8=int8)
     return with_stages_of(bundle, stored) if stored else bundle
 
