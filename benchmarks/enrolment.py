@@ -63,16 +63,18 @@ def _builtin_f1(yardstick: Yardstick, stream: Path, run: Run, kinds: list[Kind])
 def table(yardstick: Yardstick) -> Iterator[list[str]]:
     """Each seed draws other examples, and has its own streams."""
     recalls, alarms, f1s = defaultdict(list), defaultdict(list), defaultdict(list)
-    drawn, disjoint = list[Kind](), list[float]()
+    drawn, disjoint, confusions = list[Kind](), list[float](), list[float]()
     for seed in SEEDS:
         kinds = kinds_of(yardstick, yardstick.split, seed)
         streams = {name: yardstick.stream(name, seed) for name in ("busy", "day")}
         with _enrolled(yardstick, kinds):
             for kind in kinds:
                 stream = laid_out(yardstick, seed, kind.name, kind.others)
-                recalls[kind.name].append(
-                    yardstick.score(stream, yardstick.hypee(stream))["recall"]
-                )
+                run = yardstick.hypee(stream)
+                scores = yardstick.score(stream, run)
+                recalls[kind.name].append(scores["recall"])
+                others = {other.name for other in kinds} - {kind.name}
+                confusions.append(len(run.only(others.__contains__).events) / scores["events"])
             for name, stream in streams.items():
                 runs = yardstick.hypee(stream, "--no-enrolled"), yardstick.hypee(stream)
                 f1s[name].append([_builtin_f1(yardstick, stream, run, kinds) for run in runs])
@@ -92,6 +94,7 @@ def table(yardstick: Yardstick) -> Iterator[list[str]]:
     mean_recall, mean_alarms = (np.mean(list(by_kind.values())) for by_kind in (recalls, alarms))
     yield ["mean", "", "", f"{mean_recall:.0%}", f"{mean_alarms:.1f}"]
     yield ["mean, other sources only", "", "", f"{fmean(disjoint):.0%}", ""]
+    yield ["reports of other enrolled sounds, per event", "", "", f"{fmean(confusions):.1f}", ""]
     for name, pairs in f1s.items():
         without, with_them = np.mean(pairs, 0)
         yield [f"F1 of the labels on `{name}`", "", "", f"{without:.3f} to {with_them:.3f}", ""]

@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <memory>
 
 #include "downmix.h"
 #include "python/arrays.h"
@@ -41,31 +42,34 @@ Floats to_mono(Downmix& downmix, const py::array& samples) {
 class Inbox {
  public:
   Inbox(std::size_t capacity, std::size_t most_channels, Downmix& downmix)
-      : downmix_(downmix), samples_(capacity), most_channels_(most_channels) {}
+      : downmix_(downmix),
+        samples_(new float[capacity]),
+        capacity_(capacity),
+        most_channels_(most_channels) {}
 
   bool hold(py::handle chunk) {
     // A subclass, such as a masked array, may mean more than its memory says.
     if (Py_TYPE(chunk.ptr()) != py::detail::npy_api::get().PyArray_Type_) return false;
     const auto samples = py::reinterpret_borrow<py::array>(chunk);
     if (samples.ndim() == 0 || held_ + length(samples, 0) >= due_) return false;
-    if (!mix_plain(downmix_, samples, most_channels_, samples_.data() + held_)) return false;
+    if (!mix_plain(downmix_, samples, most_channels_, samples_.get() + held_)) return false;
     held_ += length(samples, 0);
     return true;
   }
 
   Floats take() {
-    Floats taken(static_cast<py::ssize_t>(held_), samples_.data());
+    Floats taken(static_cast<py::ssize_t>(held_), samples_.get());
     held_ = due_ = 0;
     return taken;
   }
 
-  void expect(std::size_t frames) { due_ = std::min(frames, samples_.size()); }
+  void expect(std::size_t frames) { due_ = std::min(frames, capacity_); }
   std::size_t held() const { return held_; }
 
  private:
   Downmix& downmix_;
-  std::vector<float> samples_;
-  std::size_t most_channels_, held_ = 0, due_ = 0;
+  std::unique_ptr<float[]> samples_;  // most streams never touch most of it
+  std::size_t capacity_, most_channels_, held_ = 0, due_ = 0;
 };
 
 }  // namespace

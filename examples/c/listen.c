@@ -8,16 +8,30 @@
 
 #include "wav.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#elif defined(_WIN32)
+#ifdef _WIN32
 #include <fcntl.h>
 #include <io.h>
+#else
+#include <unistd.h>
+#endif
+#ifdef __GLIBC__
+#include <malloc.h>
 #endif
 
-enum { CHUNK = 320 }; /* 20 ms at 16 kHz */
+enum { BATCH = 4, MOST_SAMPLES = 30720 }; /* four hops of the bundled models */
 
-static bool read_stdin(void* to, size_t bytes) { return fread(to, bytes, 1, stdin) == 1; }
+/* Whatever has arrived: little from a microphone, and a whole batch from a file. */
+static size_t read_some(void* to, size_t bytes) {
+  const long got = (long)read(0, to, (unsigned)bytes);
+  return got > 0 ? (size_t)got : 0;
+}
+
+static bool read_all(void* to, size_t bytes) {
+  size_t done = 0;
+  for (size_t got = 1; got > 0 && done < bytes; done += got)
+    got = read_some((char*)to + done, bytes - done);
+  return done == bytes;
+}
 
 static void check(bool is_well, const char* trouble) {
   if (is_well) return;
@@ -44,30 +58,32 @@ int main(int argc, char** argv) {
   const hypee_model* model;
   check(hypee_model_open(argv[1], &model, &error) == HYPEE_OK, error.message);
 
-  const size_t size = hypee_detector_size(model, NULL);
+  const hypee_options options = {.batch = BATCH};
+  const size_t size = hypee_detector_size(model, &options);
   void* memory = malloc(size);
   hypee_detector* detector;
-  check(hypee_detector_create(model, NULL, memory, size, &detector, &error) == HYPEE_OK,
+  check(hypee_detector_create(model, &options, memory, size, &detector, &error) == HYPEE_OK,
         error.message);
   hypee_choices choices = hypee_default_choices();
   choices.labels = argc > 2 ? (const char* const*)argv + 2 : NULL;
   choices.label_count = (size_t)argc - 2;
   check(hypee_listen(detector, &choices, &error) == HYPEE_OK, error.message);
 
-  int16_t samples[CHUNK];
-  size_t count = fread(samples, sizeof *samples, 2, stdin);
+  static int16_t samples[MOST_SAMPLES];
+  size_t bytes = read_all(samples, 4) ? 4 : 0;
   uint64_t left = UINT64_MAX;
-  if (count == 2 && memcmp(samples, "RIFF", 4) == 0) {
-    const uint32_t bytes = skip_wav_header(read_stdin, hypee_model_sample_rate(model));
-    check(bytes > 0, "a WAV must be mono, 16-bit, and at the model's rate");
-    left = bytes == UINT32_MAX ? left : bytes / sizeof *samples;
-    count = 0;
+  if (bytes > 0 && memcmp(samples, "RIFF", 4) == 0) {
+    const uint32_t stated = skip_wav_header(read_all, hypee_model_sample_rate(model));
+    check(stated > 0, "a WAV must be mono, 16-bit, and at the model's rate");
+    left = stated == UINT32_MAX ? left : stated;
+    bytes = 0;
   }
   do {
-    print_events(detector, hypee_push_int16(detector, samples, count, NULL));
-    count = fread(samples, sizeof *samples, left < CHUNK ? (size_t)left : CHUNK, stdin);
-    left -= count;
-  } while (count > 0);
+    print_events(detector, hypee_push_int16(detector, samples, bytes / 2, NULL));
+    bytes = read_some(samples, left < sizeof samples ? (size_t)left : sizeof samples);
+    if (bytes % 2 && bytes < left) bytes += read_some((char*)samples + bytes, 1);
+    left -= bytes;
+  } while (bytes > 0);
   print_events(detector, hypee_flush(detector));
 
   free(memory);

@@ -70,7 +70,7 @@ def _enrol(options: argparse.Namespace, enroller: Enroller) -> None:
         named = ", ".join(str(paths[index]) for index in strays)
         notify(f"the examples disagree: the others sound unlike {named}")
     for label in (label for label in look_alikes if name_key(label) != name_key(name)):
-        notify(f"the examples sound like '{label}', which will be reported for them too")
+        notify(f"the examples sound like '{label}', which may be reported for them too")
     if len(paths) < USUAL_EXAMPLES:
         notify(f"with {USUAL_EXAMPLES} examples or more it would be found more often")
     notify(f"enrolled '{name}'")

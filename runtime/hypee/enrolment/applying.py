@@ -6,10 +6,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from hypee import _core
-from hypee.enrolment.places import stored_files
+from hypee.enrolment.places import cache_folder, stored_files
 from hypee.errors import HypeeError, blaming
 from hypee.files import write_atomically
 
@@ -23,7 +21,7 @@ def _cached_path(bundle: bytes) -> Path:
         with blaming(path):
             checksum = zlib.crc32(path.read_bytes(), checksum)
     name = f"{zlib.crc32(bundle):08x}-{checksum:08x}.hypee"
-    return user_cache_path("hypee", appauthor=False) / "enrolled" / name
+    return cache_folder() / name
 
 
 def _keep(path: Path, bundle: bytes) -> None:

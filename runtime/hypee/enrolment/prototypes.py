@@ -17,8 +17,8 @@ from hypee.model import Model
 HOLDING_DECIBELS = 10  # a tile holds the sound if it is within this of the loudest one
 # A midpoint is moved away from the nearest of the sounds that the model knows.
 REPULSION, NEARNESS, REPULSION_STEPS, STEP_SHARE = 0.8, 0.05, 8, 0.4
-# Shares of those sounds: that lie within a reach, and that an early exit hands on.
-REACHED_SHARE, LEAST_HANDED_ON, MOST_HANDED_ON = 0.003, 0.02, 0.04
+# Shares of those sounds: that lie within a reach, and that an early exit may hand on.
+REACHED_SHARE, MOST_HANDED_ON = 0.003, 0.005
 TIGHTENING = 0.3  # of the way from there to the examples, if they lie closer
 SOFTNESS = 0.03
 STRAYING = 0.2  # beyond the reach, which is about a third of the way to an unrelated sound
@@ -84,13 +84,12 @@ def _fit_exit(
             for each, rest in zip(examples, without, strict=True)
         ]
     )
-    shares = REACHED_SHARE, LEAST_HANDED_ON, MOST_HANDED_ON
-    reach, least, most = np.quantile(_distances(space.references, point), shares)
+    reach, most = np.quantile(_distances(space.references, point), [REACHED_SHARE, MOST_HANDED_ON])
     reach -= TIGHTENING * max(0, reach - needed.max())
     if is_last:
         return Prototype(point, reach, SOFTNESS), needed
     # Up to here its score stays above the doubt that keeps a hop from leaving.
-    guard = np.clip(needed.max() + 2 * SOFTNESS, least, most)
+    guard = np.clip(needed.max() + 2 * SOFTNESS, reach, most)
     softness = max(guard - reach, SOFTNESS) / math.log(1 / _core.ENROLLED_DOUBT - 1)
     return Prototype(point, reach, softness), needed
 
