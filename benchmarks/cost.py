@@ -43,6 +43,8 @@ def _cpu_column(yardstick: Yardstick, stream: Path) -> dict[str, str]:
         "`Detector.push`, 20 ms chunks": lambda: api_seconds(yardstick, stream, LIVE_CHUNK),
         "`hypee-stream`": command(stream),
         "`hypee-stream --no-gate`": command(stream, "--no-gate"),
+        "`hypee-stream --coarse`": command(stream, "--coarse"),
+        "`hypee-stream --labels animal`": command(stream, "--labels", "animal"),
         "`hypee-stream --exit 1`": command(stream, "--exit", "1"),
         "`hypee-stream --exit 3`": command(stream, "--exit", "3"),
         "`hypee-stream`, 48 kHz stereo": command(as_48k_stereo(stream)),

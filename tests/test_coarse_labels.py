@@ -25,6 +25,7 @@ from hypee.hops import trace
 from hypee.training.coarse import CoarseLabels
 from hypee.training.loading import load_network
 from hypee.training.recipe import parse_recipe
+from hypee.training.refining import write_proposals
 from hypee.tree import Tree
 
 PETS = {"animal": ["cow", "pet"], "pet": ["cat", "dog"]}
@@ -201,6 +202,15 @@ def test_a_span_whose_label_is_a_group_is_neither_right_nor_wrong(tmp_path, mic)
     figures = json.loads(result.stdout)["results"]["entropy"]
     assert (figures["events"], figures["found"], figures["false_alarms"]) == (2, 2, 0)
     assert "as they are groups: alarm" in result.stderr
+
+
+def test_refine_hears_each_span_by_itself(model, mic, tmp_path):
+    groups = ["household", "human", "alarm"]
+    events = [(*times, group) for times, group in zip(EXAMPLE_SOUNDS.values(), groups, strict=True)]
+    write_labelled(tmp_path / "a.wav", mic, events)
+    write_proposals(model, read_dataset(tmp_path / "a.wav"), tmp_path / "leaves.csv")
+    (entry,) = read_dataset(tmp_path / "leaves.csv")
+    assert {mark.label: mark[1:] for mark in entry.marks} == EXAMPLE_SOUNDS
 
 
 def test_a_tagger_learns_from_coarse_labels(nested, tmp_path):

@@ -14,7 +14,7 @@ from hypee.sinks.formats import spreadsheet_row
 from hypee.tagging import tag
 
 HEADER = ("file", "start", "end", "label", "score", "given_label", "label_origin")
-SHORTEST_SECONDS = 0.2
+MARGIN = 0.1  # seconds
 
 
 def _proposals(model: Model, entry: Entry) -> Iterator[tuple[object, ...]]:
@@ -24,9 +24,8 @@ def _proposals(model: Model, entry: Entry) -> Iterator[tuple[object, ...]]:
     for mark in marks:
         part = samples
         if mark.is_timed:
-            end = max(mark.end, mark.start + SHORTEST_SECONDS)
             part = samples[
-                max(0, round(min(mark.start, end) * rate) - rate // 8) : round(end * rate)
+                round(max(0, mark.start - MARGIN) * rate) : round((mark.end + MARGIN) * rate)
             ]
         tags = tag(part, rate, top=len(model.labels), model=model, exit=model.exit_count)
         within = [found for found in tags if mark.label in model.tree.ancestors(found.label)]

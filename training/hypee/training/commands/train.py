@@ -19,8 +19,9 @@ from hypee.training.commands.options import (
     given,
     shared_settings,
 )
-from hypee.training.job import Job, run_job
+from hypee.training.job import run_job
 from hypee.training.planning import IMAGENET, RANDOM, SHAPE
+from hypee.training.preparing import Job
 from hypee.training.recipe import (
     DEFAULT_RECIPE,
     Settings,

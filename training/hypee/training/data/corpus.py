@@ -153,20 +153,15 @@ def split_dataset(
     if TRAIN not in {entry.split for entry in entries}:
         raise HypeeError(f"{data}: its names or columns put none of its files in the train split")
     fitted, trained = tree.fitted(labels), set(labels_of(e for e in entries if e.split == TRAIN))
-    learned = (trained | set(fitted.groups)).__contains__
-    if untrained := [
-        n for n in labels if not learned(n) and trained.isdisjoint(fitted.ancestors(n))
-    ]:
-        raise HypeeError(f"{data}: the label '{min(untrained)}' has no clip in the train split")
-    for split, usable in (
-        (TRAIN, entries),
-        (CALIBRATION, without_coarse_clips(entries, fitted.groups)),
-    ):
-        if not any(e.split == split and (e.marks or not labelled) for e in usable):
+    for leaf in sorted(set(labels) - set(fitted.groups)):
+        if trained.isdisjoint([leaf, *fitted.ancestors(leaf)]):
+            raise HypeeError(f"{data}: the label '{leaf}' has no clip in the train split")
+    usable = {TRAIN: entries, CALIBRATION: without_coarse_clips(entries, fitted.groups)}
+    for split, candidates in usable.items():
+        if not any(entry.split == split and (entry.marks or not labelled) for entry in candidates):
+            sound = "a leaf of the tree" if fitted.groups else "a sound"
             raise HypeeError(
                 f"{data}: nothing is left for the {split} split; "
-                "at least two source recordings of a sound are needed"
-                + ", with a leaf as their label"
-                * bool(fitted.groups)
+                f"at least two source recordings of {sound} are needed"
             )
     return entries
