@@ -119,7 +119,8 @@ void Cascade::name_the_room(std::size_t queued, const Answer* previous) {
   const std::size_t background = model_.labels;
   float* scores = &scores_[queued * model_.scores()];
   for (std::size_t i = model_.classes(); i < model_.scores(); ++i) {
-    if (!previous->verdict.scores || previous->verdict.scores[i] < 0.5f) scores[i] = 0;
+    if (!previous->verdict.scores || previous->verdict.scores[i] < kEnrolledThreshold)
+      scores[i] = 0;
   }
   if (verdict.top_class == background || verdict.top_class == previous->verdict.top_class) return;
   std::fill_n(scores, background, 0.0f);
@@ -185,13 +186,17 @@ void Cascade::judge_undecided(std::size_t exit) {
   }
 }
 
-void Cascade::pool(std::size_t stage, TileRange context, std::size_t step, float* pooled) {
+// Each stage's means and maxima follow those of the stage before, as enrolled sounds read them all.
+const float* Cascade::pool(std::size_t stage, TileRange context, std::size_t step) {
+  float* pooled = pooled_.data();
+  for (const Exit& exit : Span(model_.exits.data(), stage)) pooled += 2 * exit.head.feature_width;
   const std::size_t width = model_.exits[stage].head.feature_width;
   std::size_t tiles = 0;
   for (std::uint64_t tile = context.begin; tile < context.end; ++tile) {
     context_features_[tiles++] = features_of(stage, tile % slots_) + step * width;
   }
   pool_context(kernels_, {context_features_.data(), tiles}, width, pooled);
+  return pooled;
 }
 
 // Whether the hop leaves at this exit, which it does only if every step may.
@@ -202,11 +207,7 @@ bool Cascade::judge(std::size_t index, std::size_t queued) {
   for (std::size_t step = 0; step < model_.tiling.steps; ++step) {
     const std::size_t row = queued * model_.tiling.steps + step;
     float* scores = &scores_[row * model_.scores()];
-    float* pooled = pooled_.data();
-    for (std::size_t stage = 0; stage < index; ++stage) {
-      pooled += 2 * model_.exits[stage].head.feature_width;
-    }
-    pool(index, context, step, pooled);
+    const float* pooled = pool(index, context, step);
     const Verdict verdict = exit.head.judge(kernels_, pooled, head_scratch_.data(),
                                             &embeddings_[row * widest_embedding_], scores);
     ++counts_.head_runs[index];
@@ -222,18 +223,14 @@ bool Cascade::judge(std::size_t index, std::size_t queued) {
 
 // Scores the enrolled sounds. This exit's own features are pooled already.
 bool Cascade::is_near_enrolled(std::size_t index, TileRange context, float* scores) {
-  float* pooled = pooled_.data();
-  for (std::size_t stage = 0; stage < index; ++stage) {
-    pool(stage, context, 0, pooled);
-    pooled += 2 * model_.exits[stage].head.feature_width;
-  }
+  for (std::size_t stage = 0; stage < index; ++stage) pool(stage, context, 0);
   const EnrolledSpace& space = model_.exits[index].enrolled;
   float* own = scores + model_.classes();
   space.score(kernels_, pooled_.data(), head_scratch_.data(), own);
   counts_.enrolled_macs += space.macs();
   for (std::size_t sound = 0; sound < model_.enrolled; ++sound) {
-    if (own[sound] > kEnrolledDoubt && listening_.tracks[model_.labels + sound].is_reported)
-      return true;
+    const bool is_sought = listening_.tracks[model_.labels + sound].is_reported;
+    if (is_sought && own[sound] > kEnrolledDoubt) return true;
   }
   return false;
 }

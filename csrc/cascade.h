@@ -81,7 +81,7 @@ class Cascade {
   void judge_undecided(std::size_t exit);
   bool judge(std::size_t exit, std::size_t queued);
   bool is_near_enrolled(std::size_t exit, TileRange context, float* scores);
-  void pool(std::size_t stage, TileRange context, std::size_t step, float* pooled);
+  const float* pool(std::size_t stage, TileRange context, std::size_t step);
   float* input_of(std::size_t stage, std::size_t slot);
   std::size_t features_size(std::size_t stage) const;
   float* features_of(std::size_t stage, std::size_t slot);

@@ -9,6 +9,7 @@ namespace hypee {
 
 // All points are lifted to this distance from the origin, so that only their direction counts.
 inline constexpr double kEnrolledRadius = 1, kEnrolledCurvature = 1;
+inline constexpr float kEnrolledThreshold = 0.5f;  // the score at a sound's reach
 // A hop with a higher score for any of them may not leave early, whatever the trigger says.
 inline constexpr float kEnrolledDoubt = 0.05f;
 

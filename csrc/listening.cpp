@@ -8,7 +8,7 @@
 namespace hypee {
 namespace {
 
-constexpr float kUnknownThreshold = 0.85f, kEnrolledThreshold = 0.5f;
+constexpr float kUnknownThreshold = 0.85f;
 constexpr float kAskedGroupThreshold = 0.4f, kFallbackGroupThreshold = 0.85f;
 constexpr float kLogOddsPerSensitivity = 4;
 // With a group to fall back on, a label must be this much surer.

@@ -46,9 +46,7 @@ def _look_alikes(sound: store.Sound, model: Model) -> list[str]:
     """What the model reports for most of the examples."""
     rate, counts = model.sample_rate, Counter[str]()
     for example in sound.examples:
-        stream, _ = next(
-            views(example, rate, round(model.core.hop_seconds * rate), model.core.context)
-        )
+        stream, _ = next(views(example, model))
         counts.update({event.label for event in detect(stream, rate, model=model)})
     return [label for label, count in counts.most_common() if 2 * count > len(sound.examples)]
 

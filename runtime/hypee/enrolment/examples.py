@@ -8,9 +8,11 @@ import soxr
 
 from hypee.arrays import Floats
 from hypee.audio import AudioFile
+from hypee.enrolment.space import hop_samples
 from hypee.enrolment.store import Example
 from hypee.errors import HypeeError
 from hypee.levels import AUDIBLE_DECIBELS, LEVEL_SECONDS, at_unit_rms, gain
+from hypee.model import Model
 
 SHORTEST_RECORDING, LONGEST_RECORDING, LONGEST_EXAMPLE, MARGIN = 0.05, 600, 8, 0.1  # seconds
 SILENT_LEVEL, ROOM_LEVEL = -70, -45  # dBFS; below the second, a steady sound is only the room
@@ -68,8 +70,9 @@ def _room_noise(length: int, rate: int, rng: np.random.Generator) -> Floats:
     return at_unit_rms(noise.astype(np.float32))
 
 
-def views(example: Example, rate: int, hop: int, context: int) -> Iterator[tuple[Floats, Floats]]:
+def views(example: Example, model: Model) -> Iterator[tuple[Floats, Floats]]:
     """Streams with the sound at several levels and offsets, each with the sound alone too."""
+    rate, hop, context = model.sample_rate, hop_samples(model), model.core.context
     rng, sound = np.random.default_rng(0), soxr.resample(example.samples, example.rate, rate)
     sound = (sound - sound.mean()) * gain(-_levels(sound, rate).max())
     # An example cut out of a noisy recording would otherwise begin and end with a click.

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hypee import _core
 from hypee.arrays import Doubles, Floats
 from hypee.enrolment.examples import views
-from hypee.enrolment.space import Space, context_features, tiles_of
+from hypee.enrolment.space import Space, context_features, hop_samples, tiles_of
 from hypee.enrolment.store import Example, Sound
 from hypee.levels import block_powers, gain
 from hypee.model import Model
@@ -46,9 +46,9 @@ def _midpoint(points: Floats) -> Floats:
 
 def _heard(model: Model, example: Example) -> list[list[Floats]]:
     """By view and by exit, the features of the contexts that hold the sound."""
-    context, hop = model.core.context, round(model.core.hop_seconds * model.sample_rate)
+    context, hop = model.core.context, hop_samples(model)
     heard = []
-    for stream, alone in views(example, model.sample_rate, hop, context):
+    for stream, alone in views(example, model):
         tiles = tiles_of(model, stream[None])
         powers = sliding_window_view(block_powers(alone, hop)[: tiles.shape[1]], context).max(1)
         holds_it = powers >= powers.max() * gain(-HOLDING_DECIBELS) ** 2

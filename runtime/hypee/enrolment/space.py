@@ -35,6 +35,10 @@ def context_features(model: Model, tiles: Floats) -> list[Floats]:
     return pooled
 
 
+def hop_samples(model: Model) -> int:
+    return round(model.core.hop_seconds * model.sample_rate)
+
+
 def tiles_of(model: Model, streams: Floats) -> Floats:
     """[streams, samples] as [streams, tiles, bands, frames]."""
     frames, spectrograms = model.manifest["tiling"]["frames"], model.core.front_end.log_mel(streams)

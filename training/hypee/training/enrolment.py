@@ -7,7 +7,7 @@ import numpy as np
 
 from hypee.arrays import Floats
 from hypee.container import pack, unpack
-from hypee.enrolment.space import Space, context_features, stored_spaces, tiles_of
+from hypee.enrolment.space import Space, context_features, hop_samples, stored_spaces, tiles_of
 from hypee.levels import gain
 from hypee.model import Model
 from hypee.training.data import effects
@@ -48,7 +48,7 @@ def with_enrolment_space(bundle: bytes, model: Model, library: Library) -> bytes
     count = np.clip(SOUNDS_PER_CLIP * clips, FEWEST_SOUNDS, MOST_SOUNDS)
     kinds = rng.choice(list(SHARES), count, p=list(SHARES.values()))
     length = core.front_end.samples_in(core.context * model.manifest["tiling"]["frames"])
-    hop = round(core.hop_seconds * model.sample_rate)
+    hop = hop_samples(model)
     views = (view for kind in kinds for view in _views(kind, library, length, hop, rng))
     batches = iter(lambda: list(islice(views, BATCH)), [])
     heard = [context_features(model, tiles_of(model, np.stack(batch))) for batch in batches]
