@@ -53,11 +53,12 @@ Verdict Head::judge(const Kernels& kernels, const float* pooled, float* logits, 
   if (kind == HeadKind::kLorentz) {
     lorentz::plane_logits(kernels, readout.matrix.data(), planes.data(), planes.size(), embedding,
                           dimension, curvature, logits);
-  }
-  for (std::size_t k = 0; kind == HeadKind::kPrototypes && k < this->logits(); ++k) {
-    const float* prototype = &readout.matrix[k * dimension];
-    logits[k] =
-        -gain * static_cast<float>(lorentz::distance(embedding, prototype, dimension, curvature));
+  } else if (kind == HeadKind::kPrototypes) {
+    for (std::size_t k = 0; k < this->logits(); ++k) {
+      const float* prototype = &readout.matrix[k * dimension];
+      logits[k] =
+          -gain * static_cast<float>(lorentz::distance(embedding, prototype, dimension, curvature));
+    }
   }
 
   const auto top = static_cast<std::size_t>(std::max_element(logits, logits + classes) - logits);

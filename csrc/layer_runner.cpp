@@ -24,8 +24,7 @@ LayerRunner::LayerRunner(const Model& model, const Kernels& kernels, Arena& aren
 
 void LayerRunner::run(const StageCall& call) {
   const Exit& exit = model_.exits[call.stage];
-  const bool is_last = call.stage + 1 == model_.exits.size();
-  const std::size_t handed_on = is_last ? 0 : model_.exits[call.stage + 1].input_size;
+  const std::size_t handed_on = model_.handed_on(call.stage);
   for (std::size_t tile = 0; tile < call.tiles; ++tile) {
     buffers_[kActivations] = call.activations + tile * handed_on;
     buffers_[kFeatures] = call.features + tile * model_.tiling.steps * exit.head.feature_width;

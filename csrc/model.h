@@ -64,6 +64,10 @@ struct Model {
   std::size_t first_group() const { return labels + enrolled; }
   std::size_t root() const { return nodes.size() - 1; }
   bool has_layers() const { return exits[0].layers.size() > 0; }
+  // The floats per tile that a stage passes to the next.
+  std::size_t handed_on(std::size_t stage) const {
+    return stage + 1 < exits.size() ? exits[stage + 1].input_size : 0;
+  }
   // In samples: from one answer to the next, and the length of the newest audio that one covers.
   double step_hop() const {
     return static_cast<double>(tiling.hop * front_end.frame_hop) / tiling.steps;

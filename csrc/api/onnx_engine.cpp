@@ -76,8 +76,7 @@ class OnnxEngine final : public GraphEngine {
     const Exit& exit = model_.exits[stage];
     std::vector<float> input(exit.input_size),
         features(model_.tiling.steps * exit.head.feature_width);
-    std::vector<float> activations(stage + 1 < sessions_.size() ? model_.exits[stage + 1].input_size
-                                                                : 0);
+    std::vector<float> activations(model_.handed_on(stage));
     run_or_throw({stage, 1, input.data(), activations.data(), features.data()});
   }
 

@@ -55,11 +55,11 @@ class BoundLayers {
     const auto holds = [=](const py::array& array, std::size_t size) {
       return static_cast<std::size_t>(array.size()) == tiles * size;
     };
-    require(stage < exits && holds(inputs, model.exits[stage].input_size) &&
-                holds(features, model.tiling.steps * model.exits[stage].head.feature_width) &&
-                (stage + 1 == exits ||
-                 (activations && holds(*activations, model.exits[stage + 1].input_size))),
-            "the arrays do not fit the stage");
+    require(
+        stage < exits && holds(inputs, model.exits[stage].input_size) &&
+            holds(features, model.tiling.steps * model.exits[stage].head.feature_width) &&
+            (stage + 1 == exits || (activations && holds(*activations, model.handed_on(stage)))),
+        "the arrays do not fit the stage");
     runner->run({stage, tiles, inputs.data(), activations ? activations->mutable_data() : nullptr,
                  features.mutable_data()});
   }

@@ -95,7 +95,6 @@ class Detector:
         self._hold, self._frames_heard = self._inbox.hold, 0
         # The core runs without the GIL, so threads must take turns.
         self._lock = threading.Lock()
-        self._names = self.model.names
         self.listen(**choices)
 
     def _connect(self, **options: Any) -> _core.Detector:
@@ -161,7 +160,7 @@ class Detector:
             )
 
     def _events(self, rows: list[tuple[int, float, float, float, int, bool]]) -> list[Event]:
-        return [(Event if row[5] else Start)(self._names[row[0]], *row[1:5]) for row in rows]
+        return [(Event if row[5] else Start)(self.model.names[row[0]], *row[1:5]) for row in rows]
 
 
 def open_audio(path: str | os.PathLike[str]) -> "AudioFile":

@@ -63,11 +63,11 @@ class Model:
             self.core = _core.Model(bundle)
         graphs = [stage_graph(bundle, exit) for exit in self.core.exits]
         del bundle  # loading the graphs is the peak of memory
-        self._new_runner: Callable[[], RunStage] = partial(_core.LayerRunner, self.core)
+        self.new_runner: Callable[[], RunStage] = partial(_core.LayerRunner, self.core)
         if not self.core.has_layers:
             with blaming(f"{self.name} needs ONNX Runtime, which wearable does not", ImportError):
                 from hypee.stages import runners_of
-            self._new_runner = runners_of(graphs, self.name)
+            self.new_runner = runners_of(graphs, self.name)
         self.labels: list[str] = self.core.labels
         self.enrolled: list[str] = self.core.enrolled
         self.groups: list[str] = self.core.groups
@@ -86,6 +86,3 @@ class Model:
         from hypee.tree import Tree
 
         return Tree.of(self.manifest.get("tree", {})).fitted(self.labels)
-
-    def new_runner(self) -> RunStage:
-        return self._new_runner()

@@ -80,7 +80,7 @@ def build_bundle(network: EarlyExitNetwork, *, int8: bool = False) -> bytes:
     return bundle
 
 
-def with_stages_of(new: bytes, old: bytes) -> bytes:
+def with_stages_of(old: bytes, new: bytes) -> bytes:
     """The old bundle, calibration, enrolled sounds and all, with the new one's stages."""
     (manifest, arrays), (new_manifest, new_arrays) = unpack(old), unpack(new)
     kept = {name: array for name, array in arrays.items() if not name.endswith(".graph")}
@@ -89,9 +89,10 @@ def with_stages_of(new: bytes, old: bytes) -> bytes:
 
 def with_enrolled_of(old: bytes, new: bytes) -> bytes:
     """The new bundle of the same network, with any sounds of the old one and their space."""
-    (old_manifest, old_arrays), (manifest, arrays) = unpack(old), unpack(new)
+    old_manifest, old_arrays = unpack(old)
     if not old_manifest.get("enrolled"):
         return new
+    manifest, arrays = unpack(new)
     kept = {name: array for name, array in old_arrays.items() if ".enrol" in name}
     return pack(
         manifest | {key: old_manifest[key] for key in ("enrolment", "enrolled")}, arrays | kept

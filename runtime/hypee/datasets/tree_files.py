@@ -12,7 +12,7 @@ from hypee.errors import HypeeError, blaming
 from hypee.names import BACKGROUND, folded
 from hypee.tree import Tree
 
-ROLES = {"label": ("label", "label", "name", "class"), "parent": ("parent", "group")}
+ROLES = {"label": ("label", "name", "class"), "parent": ("parent", "group")}
 
 Link = tuple[str, str]
 

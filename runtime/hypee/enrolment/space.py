@@ -61,10 +61,8 @@ class Space(NamedTuple):
         It keeps the directions in which recordings differ the most, against how those rows do.
         """
         mean = features.mean(0)
-        centred, sums = (
-            features - mean,
-            np.zeros((sources.max() + 1, features.shape[1]), np.float32),
-        )
+        centred = features - mean
+        sums = np.zeros((sources.max() + 1, features.shape[1]), np.float32)
         np.add.at(sums, sources, centred)
         within = centred - sums[sources] / np.bincount(sources)[sources, None].astype(np.float32)
         variances, axes = np.linalg.eigh(within.T @ within / len(within))

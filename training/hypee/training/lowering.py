@@ -4,7 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from hypee.errors import HypeeError
-from hypee.export.layers import ACTIVATIONS, FEATURES, SCRATCH, Held, LayerList, Weights
+from hypee.export.layers import (
+    ACTIVATIONS,
+    CHANNEL_GROUP,
+    FEATURES,
+    SCRATCH,
+    Held,
+    LayerList,
+    Weights,
+)
 from hypee.training.backbones.mobilenet import ConvUnit, InvertedResidual, SqueezeExcite
 from hypee.training.features import Features, ProjectedFeatures
 from hypee.training.recipe import Recipe
@@ -21,8 +29,10 @@ def check_lowerable(recipe: Recipe) -> None:
         raise HypeeError(
             "int8 layers are for the task events, on MobileNetV3 with projected features"
         )
-    if odd := [e.feature_width for e in shape.exit_shapes() if e.feature_width % 8]:
-        raise HypeeError(f"int8 layers need a feature_width that is a multiple of 8, not {odd[0]}")
+    if odd := [e.feature_width for e in shape.exit_shapes() if e.feature_width % CHANNEL_GROUP]:
+        raise HypeeError(
+            f"int8 layers need a feature_width that is a multiple of {CHANNEL_GROUP}, not {odd[0]}"
+        )
 
 
 def _normed(rows: Tensor, norm: nn.BatchNorm1d | nn.BatchNorm2d) -> Weights:

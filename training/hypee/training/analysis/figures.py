@@ -14,6 +14,7 @@ from sklearn.manifold import TSNE
 
 from hypee.arrays import Doubles
 from hypee.metrics.ranking import auroc
+from hypee.profiling.charts import COLOURS
 from hypee.report import printable
 from hypee.training import lorentz, poincare
 from hypee.training.analysis.measures import k_means, look_ahead
@@ -29,7 +30,7 @@ FAMILY_COLOURS = (
     "#6b4c1e",
     "#8e7cc3",
 )
-EXIT_COLOURS = ("#56b4e9", "#e69f00", "#a3175e", *FAMILY_COLOURS[::-1])
+EXIT_COLOURS = (*COLOURS[:3], *FAMILY_COLOURS[::-1])
 OTHERS, OTHERS_COLOUR, LONGEST_NAME = "(others)", "#b4bac1", 24
 CLUSTERS = 5
 # The paper stops at 2. In many dimensions, a cone that narrow seldom holds another sound.

@@ -64,7 +64,7 @@ def _bundle(options: argparse.Namespace, wishes: Wishes, stored: bytes | None) -
         bundle = calibrated_bundle(network, _corpus(network, options), decoder, int8)
         return with_enrolled_of(stored, bundle) if stored else bundle
     bundle = build_bundle(network, int8=int8)
-    return with_stages_of(bundle, stored) if stored else bundle
+    return with_stages_of(stored, bundle) if stored else bundle
 
 
 def _checked_wishes(options: argparse.Namespace, is_published: bool) -> Wishes:
