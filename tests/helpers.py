@@ -13,6 +13,7 @@ from hypee.container import pack, unpack
 from hypee.model import DEFAULT_MODEL
 
 EXAMPLE = Path(__file__).parent.parent / "examples/mic.wav"
+RELEASED = Path(__file__).parent / "released"  # files that earlier releases wrote
 # What examples/make_mic.py lays down, in seconds.
 EXAMPLE_SOUNDS = {"door_wood_knock": (1.0, 2.0), "speech": (4.0, 9.2), "siren": (11.0, 15.6)}
 # Of the bundled model: samples in a hop, frames in a tile, and samples that a tile reaches further.

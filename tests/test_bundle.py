@@ -1,12 +1,11 @@
 import contextlib
 import copy
 import json
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from helpers import edited_bundle, run_counted, synthetic_recording
+from helpers import RELEASED, edited_bundle, run_counted, synthetic_recording
 
 import hypee
 from hypee import _core
@@ -51,11 +50,10 @@ def test_a_bundle_that_contradicts_itself_is_refused(mic, edit, cause):
         hypee.detect(mic, 16_000, model=hypee.Model(edited_bundle(edit)), exit=3)
 
 
-@pytest.mark.parametrize(("version", "steps"), [(1, 150), (2, 250), (3, 250)])
+@pytest.mark.parametrize(("version", "steps"), [(1, 150), (2, 250), (3, 250), (4, 250)])
 def test_released_formats_still_open(version, steps):
-    released, rng = Path(__file__).parent / "released", np.random.default_rng(0)
-    track, _ = synthetic_recording(["whistle", "rattle"], rng, seconds=6)
-    stored = [released / f"bundle-{version}.hypee", released / f"checkpoint-{version}.safetensors"]
+    track, _ = synthetic_recording(["whistle", "rattle"], np.random.default_rng(0), seconds=6)
+    stored = [RELEASED / f"bundle-{version}.hypee", RELEASED / f"checkpoint-{version}.safetensors"]
     assert [e.label for e in hypee.detect(track, 16_000, model=stored[0])] == ["whistle", "rattle"]
     expected = trace(hypee.Model(stored[0]), track, exit=2).scores
     for path in stored:
@@ -63,6 +61,23 @@ def test_released_formats_still_open(version, steps):
         np.testing.assert_allclose(trace(again, track).scores, expected, atol=1e-4)
     run = load_checkpoint(stored[1])
     assert (run.step, len(run.optimizer_state)) == (steps, len(list(run.network.parameters())))
+
+
+@pytest.mark.parametrize("name", ["bundle-4", "bundle-4-int8", "bundle-4-enrolled"])
+def test_released_bundles_report_what_they_did(name):
+    track, _ = synthetic_recording(["whistle", "buzz", "rattle"], np.random.default_rng(0), 6)
+    model = hypee.Model(RELEASED / f"{name}.hypee")
+    buzzer = [("Door buzzer", 6.72, 8.16, 2)] * name.endswith("enrolled")
+    assert [
+        (e.label, e.start, e.end, e.exit) for e in hypee.detect(track, 16_000, model=model)
+    ] == [
+        ("whistle", 0.48, 2.4, 1),
+        *buzzer,
+        ("rattle", 12.0, 14.4, 1),
+    ]
+    assert [e.label for e in hypee.detect(track, 16_000, model=model, labels="noise")] == [
+        "noise"
+    ] * 2
 
 
 def test_any_damage_is_noticed():

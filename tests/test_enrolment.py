@@ -10,6 +10,7 @@ import soxr
 from helpers import (
     EXAMPLE,
     RATE,
+    RELEASED,
     assert_refused,
     assert_same_events,
     command_path,
@@ -22,6 +23,7 @@ from helpers import (
 
 import hypee
 from hypee.enrolment.places import store_folder, stored_files
+from hypee.model import DEFAULT_MODEL
 
 
 @pytest.fixture(autouse=True)
@@ -128,6 +130,23 @@ def test_sounds_survive_a_change_of_model(takes, track, tmp_path):
     result = stream(EXAMPLE, "--model", tmp_path / "old.hypee")
     assert (result.returncode, result.stderr.count("cannot hear enrolled sounds")) == (0, 1)
     assert "siren" in result.stdout
+
+
+def store_the_released_sound():
+    store_folder().mkdir(parents=True)
+    shutil.copy(next(RELEASED.glob("*.sound")), store_folder())
+
+
+def test_a_released_sound_is_fitted_anew_to_each_model(track, tmp_path):
+    store_the_released_sound()
+    assert enrolled_in(track) == ["Door buzzer"]
+    for source in (RELEASED / "bundle-4.hypee", DEFAULT_MODEL):  # as an upgrade replaces a file
+        shutil.copy(source, tmp_path / "model.hypee")
+        model = hypee.Model(tmp_path / "model.hypee")
+        assert model.labels == hypee.Model(source, enrolled=False).labels
+        assert [
+            e.start // 8 for e in hypee.detect(track, RATE, model=model, labels="door buzzer")
+        ] == [0]
 
 
 def test_an_early_exit_does_not_dismiss_an_enrolled_sound(takes, track, tmp_path):
