@@ -11,6 +11,11 @@ constexpr std::size_t kMostGroups = 16;
 constexpr double kDecibelsPerNeper = 4.342944819032518;
 constexpr double kWindowPower = 0.375;  // a Hann window's mean square
 
+// The square of a sum of magnitudes is a few decibels above the power, which is near enough here.
+double decibels_per_neper(const FrontEndConfig& config) {
+  return kDecibelsPerNeper * (config.spectrum == Spectrum::kMagnitude ? 2 : 1);
+}
+
 }  // namespace
 
 std::size_t BandLevels::groups(const Model& model) {
@@ -22,12 +27,14 @@ BandLevels::BandLevels(const Model& model, Arena& arena)
       peaks(arena.take<float>(groups(model))),
       bands_(model.front_end.bands),
       frames_(model.tiling.frames),
-      decibels_per_unit_(static_cast<float>(kDecibelsPerNeper / std::fabs(model.front_end.scale))),
+      decibels_per_unit_(static_cast<float>(decibels_per_neper(model.front_end) /
+                                            std::fabs(model.front_end.scale))),
       group_levels_(arena.take<float>(frames_)) {
   const FrontEndConfig& config = model.front_end;
   const double full_scale =
       kWindowPower * static_cast<double>(config.window_size * config.fft_size) / 2;
-  zero_ = static_cast<float>(kDecibelsPerNeper * (config.offset + std::log(full_scale)));
+  zero_ = static_cast<float>(decibels_per_neper(config) * config.offset +
+                             kDecibelsPerNeper * std::log(full_scale));
 }
 
 void BandLevels::measure(const float* tile) {

@@ -15,6 +15,8 @@ enum class Window : Size { kHann, kSymmetricHann, kPovey };
 enum class Framing : Size { kInside, kCentred };
 // Whether the floor is added to the power, or is its least value.
 enum class FloorMode : Size { kAdd, kMax };
+// What the mel filters sum.
+enum class Spectrum : Size { kPower, kMagnitude };
 
 // A frame is (ln(floored mel power) + offset) * scale. Sizes are in samples, limits in Hz.
 struct FrontEndConfig {
@@ -22,6 +24,8 @@ struct FrontEndConfig {
   Window window;
   Framing framing;
   FloorMode floor_mode;
+  Spectrum spectrum;
+  Size unused;  // in place of padding
   double min_frequency, max_frequency, floor, offset, scale, pre_emphasis;
 
   std::size_t frames_in(std::size_t samples) const;
@@ -30,7 +34,7 @@ struct FrontEndConfig {
   float silence() const;
 };
 
-static_assert(sizeof(FrontEndConfig) == 80, "padding would make equal models' images differ");
+static_assert(sizeof(FrontEndConfig) == 88, "padding would make equal models' images differ");
 
 class FrontEnd {
  public:

@@ -78,7 +78,7 @@ struct Model {
 };
 
 // Raise it with any change to what an image holds.
-inline constexpr Size kImageLayout = 1;
+inline constexpr Size kImageLayout = 2;
 inline constexpr Size kImageMark = 0x65707968;
 
 struct Image {
@@ -89,7 +89,7 @@ struct Image {
 
 Size checksum_of(const Image& image);
 
-static_assert(sizeof(Image) == 184 && sizeof(Exit) == 216 && sizeof(Layer) == 60,
+static_assert(sizeof(Image) == 192 && sizeof(Exit) == 216 && sizeof(Layer) == 60,
               "an image must be the same on every processor");
 
 }  // namespace hypee

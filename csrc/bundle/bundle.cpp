@@ -35,6 +35,8 @@ FrontEndConfig read_front_end(const json& entry) {
                               parse_window(entry.value("window", "hann")),
                               parse_framing(entry.value("framing", "inside")),
                               parse_floor_mode(entry.value("floor_mode", "add")),
+                              parse_spectrum(entry.value("spectrum", "power")),
+                              0,
                               number("min_frequency"),
                               number("max_frequency"),
                               number("floor"),

@@ -10,7 +10,7 @@
 
 namespace hypee {
 
-inline constexpr std::size_t kFormatVersion = 4;
+inline constexpr std::size_t kFormatVersion = 5;
 
 // Where a file's header ends. Its first nine bytes are enough to refuse most that are no bundle.
 std::size_t header_end(std::string_view start, std::uint64_t file_size);

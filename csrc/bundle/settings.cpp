@@ -19,6 +19,10 @@ FloorMode parse_floor_mode(std::string_view name) {
   return parse_choice<FloorMode, 2>("floor_mode", name, {"add", "max"});
 }
 
+Spectrum parse_spectrum(std::string_view name) {
+  return parse_choice<Spectrum, 2>("spectrum", name, {"power", "magnitude"});
+}
+
 void validate(const FrontEndConfig& c) {
   require(c.sample_rate >= 1000 && c.sample_rate <= 384000, "sample_rate must be 1000 to 384000");
   require(c.fft_size >= 16 && c.fft_size <= 8192 && (c.fft_size & (c.fft_size - 1)) == 0,

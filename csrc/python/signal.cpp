@@ -32,7 +32,7 @@ void bind_signal(py::module_& module) {
       .def(py::init([](Size rate, Size window, Size hop, Size fft, Size bands, double low,
                        double high, double floor, double offset, double scale, double pre_emphasis,
                        std::string_view shape, std::string_view framing,
-                       std::string_view floor_mode) {
+                       std::string_view floor_mode, std::string_view spectrum) {
              const FrontEndConfig config{rate,
                                          window,
                                          hop,
@@ -41,6 +41,8 @@ void bind_signal(py::module_& module) {
                                          parse_window(shape),
                                          parse_framing(framing),
                                          parse_floor_mode(floor_mode),
+                                         parse_spectrum(spectrum),
+                                         0,
                                          low,
                                          high,
                                          floor,
@@ -52,7 +54,7 @@ void bind_signal(py::module_& module) {
            }),
            py::kw_only(), "sample_rate"_a, "window_size"_a, "frame_hop"_a, "fft_size"_a, "bands"_a,
            "min_frequency"_a, "max_frequency"_a, "floor"_a, "offset"_a, "scale"_a, "pre_emphasis"_a,
-           "window"_a, "framing"_a, "floor_mode"_a)
+           "window"_a, "framing"_a, "floor_mode"_a, "spectrum"_a = "power")
       .def_readonly("sample_rate", &FrontEndConfig::sample_rate)
       .def_property_readonly("silence", &FrontEndConfig::silence)
       .def("frames_in", &FrontEndConfig::frames_in, "samples"_a)

@@ -91,6 +91,9 @@ void log_mel(const MelPlan& plan, const float* samples, std::size_t frames, floa
     interleave(plan, samples + first * plan.frame_hop, frames - first, signal);
     center_and_window(plan, signal, z);
     power_spectrum(plan, z, powers);
+    if (plan.sums_magnitudes) {
+      for (std::size_t bin = 0; bin < plan.fft_size / 2; ++bin) powers[bin] = L::sqrt(powers[bin]);
+    }
     write_bands(plan, powers, frames - first, out + first, out_stride);
   }
 }

@@ -18,7 +18,8 @@ struct MelPlan {
   std::size_t window_size, frame_hop, fft_size, bands;
   bool removes_mean;
   float pre_emphasis;  // within each frame
-  bool adds_floor;     // or else takes it as the least power
+  bool sums_magnitudes;
+  bool adds_floor;  // or else takes it as the least power
   float floor, offset, scale;
   const float* window;            // [window_size]
   const float* cosines;           // [fft_size], of 2 pi k / fft_size

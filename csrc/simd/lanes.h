@@ -35,6 +35,7 @@ struct Lanes<float> {
   static float min(float a, float b) { return b < a ? b : a; }
   static float max(float a, float b) { return a < b ? b : a; }
   static float log(float value) { return logf(value); }
+  static float sqrt(float value) { return sqrtf(value); }
 };
 
 #ifdef HYPEE_USES_XSIMD
@@ -50,6 +51,7 @@ struct Lanes<xsimd::batch<float, Architecture>> {
   static Vector min(Vector a, Vector b) { return xsimd::min(a, b); }
   static Vector max(Vector a, Vector b) { return xsimd::max(a, b); }
   static Vector log(Vector value) { return xsimd::log(value); }
+  static Vector sqrt(Vector value) { return xsimd::sqrt(value); }
 };
 #endif
 

@@ -88,6 +88,7 @@ class FrontEnd:
         window: str,
         framing: str,
         floor_mode: str,
+        spectrum: str = "power",
     ) -> None: ...
     @property
     def sample_rate(self) -> int: ...
