@@ -1,14 +1,15 @@
 """Event by event: which labels are found, how soon, and what a score means."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
+from conditions import LEFT_OUT, UNLABELLED
+from staging import truth_of
 from suite import streams
 from yardstick import SEEDS, Yardstick
 
@@ -16,7 +17,8 @@ import hypee
 from hypee.scoring import Span, matches, rightness
 
 LIVE_CHUNK = 320
-LEFT_OUT, UNLABELLED = "sources left out", "unlabelled sounds of new kinds"
+OFFSETS = (0.12, 0.24, 0.36)  # seconds; with none, the quarters of a tile
+SOON = 1.5  # seconds
 
 
 class Played(NamedTuple):
@@ -26,15 +28,18 @@ class Played(NamedTuple):
     opened_at: list[float]  # when each report entered `active`
 
 
-def _play(model: hypee.Model, path: Path) -> Played:
-    with path.with_suffix(".tsv").open(newline="") as file:
-        rows = list(csv.reader(file, delimiter="\t"))[1:]
+def _play(
+    model: hypee.Model, path: Path, *, skip: float = 0, is_live: bool = True, **options: Any
+) -> Played:
+    """From `skip` seconds in. Pushing it all at once is faster, but tells nothing of delay."""
     samples, rate = soundfile.read(path, dtype="float32")
-    truth = [Span(model.labels.index(label), float(a), float(b)) for a, b, label in rows]
+    samples = samples[round(skip * rate) :]
+    truth = [Span(model.labels.index(label), a - skip, b - skip) for a, b, label in truth_of(path)]
     played, opened = Played(truth, [], [], []), dict[str, float]()
-    detector = hypee.Detector(model=model, starts=True)
-    for end in range(LIVE_CHUNK, len(samples) + 2 * LIVE_CHUNK, LIVE_CHUNK):
-        chunk = samples[end - LIVE_CHUNK : end]
+    detector = hypee.Detector(model=model, starts=True, **options)
+    size = LIVE_CHUNK if is_live else len(samples)
+    for end in range(size, len(samples) + 2 * size, size):
+        chunk = samples[end - size : end]
         for event in detector.push(chunk) if len(chunk) else detector.flush():
             if isinstance(event, hypee.Start):
                 opened[event.label] = end / rate
@@ -88,7 +93,7 @@ def timing_table(yardstick: Yardstick) -> Iterator[list[str]]:
     found = list(_found(plays))
     delays = np.array([delay for *_, delay in found])
     yield ["on busy", ""]
-    for seconds in (1.5, 2, 3):
+    for seconds in (SOON, 2, 3):
         yield [
             f"found events that are open within {seconds} s",
             f"{np.mean(delays <= seconds):.0%}",
@@ -104,3 +109,39 @@ def timing_table(yardstick: Yardstick) -> Iterator[list[str]]:
                 f"right, of the reports scored {low} to {high}",
                 f"{band.mean():.0%} of {len(band)}",
             ]
+
+
+def urgent_table(yardstick: Yardstick) -> Iterator[list[str]]:
+    model, urgent = hypee.Model(yardstick.model), sorted(yardstick.tool_module("field").URGENT)
+    paths = [path for name in ("busy", LEFT_OUT) for path in streams(yardstick, name)]
+    total = sum(label in urgent for path in paths for *_, label in truth_of(path))
+
+    def delays(**options: Any) -> list[float]:
+        found = _found([_play(model, path, **options) for path in paths])
+        return [delay for event, _, delay in found if model.labels[event.label] in urgent]
+
+    last = f"`--exit {model.exit_count}`"
+    settings: dict[str, dict[str, Any]] = {
+        "default": {},
+        "`--labels` with only these": {"labels": urgent},
+        last: {"exit": model.exit_count},
+    }
+    live = {name: np.array(delays(**options)) for name, options in settings.items()}
+    recalls = {
+        name: np.array(
+            [len(live[name]), *(len(delays(skip=s, is_live=False, **options)) for s in OFFSETS)]
+        )
+        / total
+        for name, options in settings.items()
+    }
+    yield [
+        f"{total} urgent events",
+        "recall",
+        "lost against the last exit",
+        "lost at the worst offset",
+        f"found events that are open within {SOON} s",
+    ]
+    for name in settings:
+        losses = recalls[last] - recalls[name]
+        figures = recalls[name][0], losses[0], losses.max()
+        yield [name, *(f"{x:.3f}" for x in figures), f"{np.mean(live[name] <= SOON):.0%}"]

@@ -15,6 +15,7 @@ from hypee.levels import at_unit_rms, gain
 
 Maker = Callable[[Stage], Take]
 
+LEFT_OUT, UNLABELLED = "sources left out", "unlabelled sounds of new kinds"
 EVENT_RMS = -30  # dBFS, where a signal-to-noise ratio is set
 HOUSEHOLD = {
     "alarm_clock": "clock_alarm",
@@ -34,7 +35,6 @@ HOUSEHOLD = {
     **{label: label for label in ("siren", "smoke_alarm", "snoring", "train")},
     **dict.fromkeys(("appliances", "door_close", "door_open", "microwave"), ""),
 }
-SESA = {"gunshot": "gunshot", "siren_or_alarm": "siren"}
 
 
 def _at_ratio(decibels: float, stage: Stage) -> Take:
@@ -88,17 +88,13 @@ def _over_speech_or_music(stage: Stage) -> Take:
 
 
 def _left_out(stage: Stage) -> Take:
-    """`household` is all test audio, so calibration makes do with SESA."""
-    is_test = stage.split == "test"
-    clips = (
-        stage.clips("household", unless_in="urbansound8k")
-        if is_test
-        else stage.clips("sesa", "train")
-    )
-    names = HOUSEHOLD if is_test else SESA
-    known = (Sound(names[label], samples) for label, samples in clips if label in names)
-    # Longer gaps, or one report would span several clips of a label and find them all.
-    return stage.one_by_one(stage.at_usual_levels(known), (4, 6))
+    """`household` is all test audio, so calibration makes do with `field`."""
+    if stage.split == "test":
+        clips = stage.clips("household", unless_in="urbansound8k")
+        return stage.far_apart(Sound(HOUSEHOLD[k], x) for k, x in clips if k in HOUSEHOLD)
+    # Its speech would be four in five of the events.
+    clips = stage.clips("field", where=lambda row: row["label"] not in ("none", "speech"))
+    return stage.far_apart(clips)
 
 
 def _unlabelled(stage: Stage) -> Take:
@@ -129,9 +125,9 @@ WITH_EVENTS: dict[str, Maker] = {
     **{f"gain {dB:+} dB": partial(_through, partial(_scaled, dB)) for dB in (-30, -15, 10)},
     "two sounds at once": _in_pairs,
     "a sound over speech or music": _over_speech_or_music,
-    "sources left out": _left_out,
+    LEFT_OUT: _left_out,
 }
 WITHOUT_EVENTS: dict[str, Maker] = {
-    "unlabelled sounds of new kinds": _unlabelled,
+    UNLABELLED: _unlabelled,
     "new backgrounds": _backgrounds,
 }

@@ -118,7 +118,7 @@ def firmware_table(yardstick: Yardstick, builds: Path) -> Table:
     rng = np.random.default_rng(0)
     soundfile.write(
         room,
-        yardstick.streams_tool().background(yardstick.split, ROOM_SECONDS * 16_000, rng),
+        yardstick.tool_module("streams").background(yardstick.split, ROOM_SECONDS * 16_000, rng),
         16_000,
     )
     code, data, zeroed = map(int, execute("arm-none-eabi-size", firmware).stdout.split()[6:9])

@@ -99,12 +99,12 @@ def judge(folder: Path, model: Path) -> list[str]:
     return cells
 
 
-def table(shop: Workshop) -> Table:
+def table(shop: Workshop, variants: tuple[str, ...] = ("plain", "with background")) -> Table:
     folder = shop.folder(f"own-{shop.split}")
     if not (folder / "stream.tsv").exists():
         _prepare(shop, folder)
     rows = [["sounds", "time", "F1", "found", *(f"alarms on {name}" for name in OTHER_AUDIO)]]
-    for name in ("plain", "with background"):
+    for name in variants:
         model, began = folder / f"{name}.hypee", time.monotonic()
         model.with_suffix(".checkpoint").unlink(missing_ok=True)
         shutil.rmtree(folder / "cache", ignore_errors=True)

@@ -1,6 +1,8 @@
 """Train and score the models behind docs/paper.md. Run it again to resume."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import frame_detection
@@ -9,10 +11,10 @@ import granularity
 import own_sounds
 import paper_tables
 import taggers
-from workshop import Workshop
+from workshop import Table, Workshop
 from yardstick import print_table
 
-TABLES = {
+TABLES: dict[str, Callable[[Workshop], Table]] = {
     "accuracy": paper_tables.accuracy_table,
     "triggers": paper_tables.trigger_table,
     "dimensions": paper_tables.dimension_table,
@@ -22,6 +24,7 @@ TABLES = {
     "beats": full_beats.table,
     "torchrun": taggers.torchrun_table,
     "own-sounds": own_sounds.table,
+    "own-sounds-plain": partial(own_sounds.table, variants=("plain",)),
     "granularity": granularity.table,
 }
 
@@ -31,7 +34,7 @@ def main() -> None:
     add = parser.add_argument
     add("data", type=Path, help="a folder with esc50/ and urbansound8k/, as published")
     add("--work", type=Path, required=True, help="for mixtures and models; a few GB")
-    add("--only", nargs="+", choices=TABLES, default=list(TABLES))
+    add("--only", nargs="+", choices=TABLES, default=[n for n in TABLES if n != "own-sounds-plain"])
     add(
         "--folds",
         nargs="+",

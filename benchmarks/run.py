@@ -11,12 +11,15 @@ import detection
 import endurance
 import enrolment
 import groups
+import new_labels
+import recordings
 import scaling
 import sources
 import suite
 from yardstick import Yardstick, print_table
 
 TABLES = {
+    "field": recordings.table,
     "detection": detection.table,
     "gate": detection.gate_table,
     "cpu": cost.cpu_table,
@@ -29,7 +32,9 @@ TABLES = {
     "sensitivity": suite.sensitivity_table,
     "unknown": suite.unknown_table,
     "labels": by_event.label_table,
+    "new-labels": new_labels.table,
     "timing": by_event.timing_table,
+    "urgent": by_event.urgent_table,
     "groups": groups.asked_table,
     "coarse": groups.coarse_table,
     "enrolment": enrolment.table,

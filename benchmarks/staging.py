@@ -1,7 +1,8 @@
 """Streams of a split's sounds and rooms, laid out as the reference tools lay out `busy`."""
 
 import csv
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from hypee.levels import gain
 
 RATE = 16_000
 LONGEST_SECONDS = 8
+UNLABELLED_SUFFIX = ".unlabelled.json"
+
+Row = dict[str, str]  # of an index.csv
 
 
 class Sound(NamedTuple):
@@ -25,26 +29,29 @@ class Sound(NamedTuple):
 class Take(NamedTuple):
     samples: Floats
     truth: list[tuple[float, float, str]]
+    unlabelled: Sequence[tuple[float, float]] = ()  # where the sounds without a label are
 
 
 class Stage:
     """The material of one split, and one seed's chance."""
 
     def __init__(self, yardstick: Yardstick, seed: int) -> None:
-        self._tools, self._data = yardstick.streams_tool(), yardstick.reference / "data"
+        self._tools, self._data = yardstick.tool_module("streams"), yardstick.reference / "data"
         self.split, self.rng = yardstick.split, np.random.default_rng(seed)
 
-    def _rows(self, folder: str) -> list[dict[str, str]]:
+    def _rows(self, folder: str) -> list[Row]:
         with (self._data / folder / "index.csv").open(newline="") as file:
             return list(csv.DictReader(file))
 
-    def clips(self, folder: str, split: str | None = None, unless_in: str = "") -> list[Sound]:
+    def clips(
+        self, folder: str, unless_in: str = "", where: Callable[[Row], bool] = lambda _: True
+    ) -> list[Sound]:
         """`unless_in` is a folder whose recordings are left out."""
         known = {row["group"] for row in self._rows(unless_in)} if unless_in else set()
         return [
             Sound(row["label"], read_mono(self._data / folder / row["file"], RATE))
             for row in self._rows(folder)
-            if row["split"] == (split or self.split) and row["group"] not in known
+            if row["split"] == self.split and row["group"] not in known and where(row)
         ]
 
     def at_usual_levels(self, sounds: Iterable[Sound]) -> list[Sound]:
@@ -89,11 +96,15 @@ class Stage:
         samples = (noise or self.rooms)(end + 3 * RATE)
         for start, sound in placed:
             samples[start : start + len(sound.samples)] += sound.samples
-        truth = [(at / RATE, (at + len(s.samples)) / RATE, s.label) for at, s in placed if s.label]
-        return Take(samples, truth)
+        spans = [(at / RATE, (at + len(s.samples)) / RATE, s.label) for at, s in placed]
+        return Take(samples, [s for s in spans if s[2]], [s[:2] for s in spans if not s[2]])
 
     def one_by_one(self, sounds: Iterable[Sound], gaps: tuple[float, float] = (1, 3)) -> Take:
         return self.lay_out(([sound] for sound in sounds), gaps)
+
+    def far_apart(self, sounds: Iterable[Sound]) -> Take:
+        """With shorter gaps, one report would span several clips of a label and find them all."""
+        return self.one_by_one(self.at_usual_levels(sounds), (4, 6))
 
 
 def staged(yardstick: Yardstick, name: str, make: Callable[[Stage], Take], seed: int) -> Path:
@@ -102,6 +113,18 @@ def staged(yardstick: Yardstick, name: str, make: Callable[[Stage], Take], seed:
     if not path.with_suffix(".tsv").exists():
         take = make(Stage(yardstick, seed))
         soundfile.write(path, take.samples.clip(-1, 1), RATE, "PCM_16")
+        path.with_suffix(UNLABELLED_SUFFIX).write_text(json.dumps(take.unlabelled))
         rows = [f"{start:.2f}\t{end:.2f}\t{label}" for start, end, label in take.truth]
         path.with_suffix(".tsv").write_text("\n".join(["onset\toffset\tlabel", *rows]) + "\n")
     return path
+
+
+def truth_of(stream: Path) -> list[tuple[float, float, str]]:
+    with stream.with_suffix(".tsv").open(newline="") as file:
+        _, *rows = csv.reader(file, delimiter="\t")
+    return [(float(start), float(end), label) for start, end, label in rows]
+
+
+def unlabelled_in(stream: Path) -> list[tuple[float, float]]:
+    spans = json.loads(stream.with_suffix(UNLABELLED_SUFFIX).read_text())
+    return [(start, end) for start, end in spans]

@@ -1,13 +1,18 @@
 """The validation suite: hypee beside YAMNet, in conditions that it was not tuned to."""
 
+import json
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import soundfile
-from conditions import WITH_EVENTS, WITHOUT_EVENTS
-from staging import staged
+from conditions import LEFT_OUT, WITH_EVENTS, WITHOUT_EVENTS
+from new_labels import NEW_LABELS
+from staging import staged, unlabelled_in
 from yardstick import SEEDS, Run, Yardstick
 
 
@@ -17,18 +22,38 @@ def streams(yardstick: Yardstick, name: str) -> list[Path]:
     return [staged(yardstick, name, (WITH_EVENTS | WITHOUT_EVENTS)[name], seed) for seed in SEEDS]
 
 
-def _mean(yardstick: Yardstick, name: str, detect: Callable[[Path], Run], key: str) -> float:
-    return fmean(yardstick.score(path, detect(path))[key] for path in streams(yardstick, name))
+def _judged_hypee(yardstick: Yardstick, name: str, path: Path) -> Run:
+    """Doors and appliances have no label in the truth, as YAMNet has none to give them."""
+    run = yardstick.hypee(path)
+    excused = unlabelled_in(path) if name == LEFT_OUT else []
+    events = (
+        e
+        for e in run.events
+        if e["label"] not in NEW_LABELS
+        or not any(e["start"] < end and e["end"] > start for start, end in excused)
+    )
+    return run._replace(lines="\n".join(map(json.dumps, events)))
 
 
 def condition_table(yardstick: Yardstick) -> Iterator[list[str]]:
-    detectors: list[Callable[[Path], Run]] = [yardstick.hypee, yardstick.kept_yamnet]
+    def score(detect: Callable[[Path], Run], path: Path) -> dict[str, float]:
+        return yardstick.score(path, detect(path))
+
+    rows = [(name, "F1", "f1", ".3f") for name in ("busy", *WITH_EVENTS)]
+    rows += [(name, "alarms an hour", "false_alarms_per_hour", ".1f") for name in WITHOUT_EVENTS]
     yield ["", "hypee", "YAMNet"]
-    for name in ("busy", *WITH_EVENTS):
-        yield [f"F1, {name}", *(f"{_mean(yardstick, name, d, 'f1'):.3f}" for d in detectors)]
-    for name in WITHOUT_EVENTS:
-        rates = [_mean(yardstick, name, d, "false_alarms_per_hour") for d in detectors]
-        yield [f"alarms an hour, {name}", *(f"{rate:.1f}" for rate in rates)]
+    # Nothing here is timed, so the runs can share the machine.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        scores = {
+            name: [
+                pool.map(partial(score, detect), streams(yardstick, name))
+                for detect in (partial(_judged_hypee, yardstick, name), yardstick.kept_yamnet)
+            ]
+            for name, *_ in rows
+        }
+        for name, title, key, style in rows:
+            means = (fmean(s[key] for s in by_seed) for by_seed in scores[name])
+            yield [f"{title}, {name}", *(format(mean, style) for mean in means)]
 
 
 def sensitivity_table(yardstick: Yardstick) -> Iterator[list[str]]:

@@ -82,7 +82,7 @@ def with_quiet_events(
     """The events of `busy`, that much lower over the same rooms, and `gaps` seconds apart."""
     path = yardstick.stream("busy", seed).with_stem(f"quiet-{decibels:g}")
     if not path.with_suffix(".tsv").exists():
-        streams, rng = yardstick.streams_tool(), np.random.default_rng(seed)
+        streams, rng = yardstick.tool_module("streams"), np.random.default_rng(seed)
         events = streams.load_events(yardstick.split)
         events = [
             (events[i][0], events[i][1] * gain(-decibels)) for i in rng.permutation(len(events))
@@ -96,7 +96,7 @@ def laid_out(yardstick: Yardstick, seed: int, label: str, files: list[Path]) -> 
     """Those sounds over the rooms of `busy`, at its levels. A few come several times each."""
     path = yardstick.stream("busy", seed).with_stem(f"kind-{label}")
     if not path.with_suffix(".tsv").exists():
-        streams, rng = yardstick.streams_tool(), np.random.default_rng(seed)
+        streams, rng = yardstick.tool_module("streams"), np.random.default_rng(seed)
         events = [(label, streams.trim(streams.read(file, 8))) for file in files]
         events *= -(-FEWEST_EVENTS // len(events))
         with contextlib.redirect_stdout(sys.stderr):

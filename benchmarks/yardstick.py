@@ -81,9 +81,9 @@ class Yardstick:
     def _tool(self, name: str) -> list[object]:
         return [sys.executable, self.reference / "tools" / name]
 
-    def streams_tool(self) -> ModuleType:
+    def tool_module(self, name: str) -> ModuleType:
         sys.path.append(str(self.reference / "tools"))
-        return import_module("streams")
+        return import_module(name)
 
     def stream(self, name: str, seed: int) -> Path:
         folder = self.scratch / f"{self.split}-{seed}"
@@ -110,10 +110,20 @@ class Yardstick:
 
     def kept_yamnet(self, recording: Path) -> Run:
         """Its events are kept beside the stream, as the suite's hours take it minutes."""
-        kept = recording.with_suffix(f".{self._peer.stem}.jsonl")
+        return Run(self.kept_for_peer(recording, lambda: self.yamnet(recording).lines), {})
+
+    def kept_for_peer(self, beside: Path, make: Callable[[], str]) -> str:
+        kept = beside.with_suffix(f".{self._peer.stem}.jsonl")
         if not kept.exists():
-            kept.write_text(self.yamnet(recording).lines)
-        return Run(kept.read_text(), {})
+            kept.write_text(make())
+        return kept.read_text()
+
+    def on_field(self, command: list[object]) -> str:
+        """field.py's figures as JSON, for a command in which {} stands for the recording."""
+        folder = self.reference / "data/field"
+        return execute(
+            *self._tool("field.py"), folder, "--split", self.split, "--", *command
+        ).stdout
 
     def score(self, recording: Path, run: Run) -> dict[str, float]:
         result = execute(*self._tool("score.py"), recording, "-", stdin=run.lines)
