@@ -51,6 +51,8 @@ void LayerRunner::run(const Layer& layer, const float* tile) {
       return kernels.mean(call);
     case LayerKind::kScale:
       return kernels.scale(call);
+    case LayerKind::kMirror:
+      std::reverse_copy(call.input, call.input + layer.input_size(), call.output);
   }
 }
 

@@ -1,6 +1,7 @@
 // A stage as a list of layers with int8 weights. Sums and activations are float32.
 //
-// Activations lie [frames, bands, channels], but for the first stage's input, which is the tile.
+// Activations lie [frames, bands, channels], but for the first stage's input, which is the tile,
+// and its mirror image. A stem reads either.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +18,7 @@ enum class LayerKind : std::uint8_t {
   kDense,      // mixes each place's channels, and adds the buffer `with`, if any
   kMean,       // of each channel over all places
   kScale,      // multiplies each place by the one row of `with`
+  kMirror,     // copies a tile back to front, which flips its bands and its frames
 };
 
 // The rest are a runner's scratch.

@@ -9,6 +9,7 @@ from helpers import (
     EXAMPLE,
     EXAMPLE_SOUNDS,
     RATE,
+    RELEASED,
     assert_same_events,
     assert_similar_events,
     run_command,
@@ -17,6 +18,8 @@ from helpers import (
 
 import hypee
 from hypee.container import pack, unpack
+from hypee.enrolment.space import context_features
+from hypee.export.layers import INPUT, SCRATCH, Held, LayerList
 from hypee.hops import trace
 from hypee.model import bundle_path
 
@@ -65,6 +68,26 @@ def test_what_int8_layers_cannot_do_is_refused(tmp_path):
         run_here("train", tmp_path, "--init", "wearable", "--out", tmp_path / "m.hypee")
 
 
+def test_a_stem_reads_a_mirrored_tile():
+    manifest, arrays = unpack((RELEASED / "bundle-4-int8.hypee").read_bytes())
+    plain, layers, mirror = (
+        hypee.Model(pack(manifest, arrays)),
+        manifest["exits"][0]["layers"],
+        LayerList(),
+    )
+    tile = Held(INPUT, layers[0]["frames"], layers[0]["bands"], 1)
+    layers[0]["from"] = mirror.mirror(tile, SCRATCH[-1]).buffer
+    layers[:0] = mirror.entries
+    arrays = {
+        re.sub(r"(?<=exit1.layer)\d+", lambda number: str(int(number[0]) + 1), name): array
+        for name, array in arrays.items()
+    }
+    tiles = np.random.default_rng(0).normal(size=(1, 8, tile.bands, tile.frames)).astype("float32")
+    mirrored = context_features(hypee.Model(pack(manifest, arrays)), tiles)[-1]
+    assert (mirrored == context_features(plain, tiles[..., ::-1, ::-1])[-1]).all()
+    assert (mirrored != context_features(plain, tiles)[-1]).any()
+
+
 def test_the_profile_has_flash_and_ram():
     profile = json.loads(
         run_command("hypee-profile", EXAMPLE, "--model", "wearable", "--json").stdout
@@ -87,6 +110,7 @@ def test_the_profile_has_flash_and_ram():
         ({"kernel": 5}, "must have the shape"),
         ({"outputs": 12}, "multiple of 8"),
         ({"outputs": 2**40}, "outputs must be"),
+        ({"kind": "mirror"}, "one channel and one output"),
         ({"kind": "magic"}, "magic"),
     ],
 )

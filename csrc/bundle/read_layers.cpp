@@ -25,6 +25,10 @@ LayerShape read_shape(const json& entry, LayerKind kind) {
                          parse_choice<Bend, 4>("bend", entry.value("bend", "none"),
                                                {"none", "relu", "hard_swish", "hard_sigmoid"})};
   require(shape.kernel % 2 == 1, "a kernel must be odd");
+  if (kind == LayerKind::kMirror) {
+    require(shape.channels == 1 && shape.outputs == 1, "a mirror has one channel and one output");
+    return shape;
+  }
   require(shape.outputs % kChannelGroup == 0, "a layer's outputs must be a multiple of 8");
   require(kind == LayerKind::kStem    ? shape.channels == 1
           : kind == LayerKind::kDense ? shape.channels % kChannelGroup == 0
@@ -57,8 +61,9 @@ void read_layers(const Reading& in, const std::string& prefix, const json& stage
       return static_cast<std::uint8_t>(size_field(entry, key, least, kBuffers - 1));
     };
     Layer& layer = layers[index];
-    layer.kind = parse_choice<LayerKind, 5>("layer", text_field(entry, "kind"),
-                                            {"stem", "depthwise", "dense", "mean", "scale"});
+    layer.kind =
+        parse_choice<LayerKind, 6>("layer", text_field(entry, "kind"),
+                                   {"stem", "depthwise", "dense", "mean", "scale", "mirror"});
     const bool scales = layer.kind == LayerKind::kScale;
     layer.shape = read_shape(entry, layer.kind);
     layer.from = buffer("from", kInput);

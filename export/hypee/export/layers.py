@@ -48,7 +48,7 @@ class LayerList:
         self.macs = 0
 
     def _add(self, kind: str, x: Held, y: Held, more: dict[str, Any]) -> Held:
-        if y.channels % CHANNEL_GROUP:
+        if y.channels % CHANNEL_GROUP and kind != "mirror":
             raise HypeeError(f"int8 layers need widths that are multiples of 8, not {y.channels}")
         shape = {
             "frames": x.frames,
@@ -107,3 +107,7 @@ class LayerList:
     def scale(self, x: Held, gates: Held) -> Held:
         """In place."""
         return self._add("scale", x, x, {"with": gates.buffer})
+
+    def mirror(self, x: Held, to: int) -> Held:
+        """Flips the bands and the frames of a tile, for a stem to read."""
+        return self._add("mirror", x, x._replace(buffer=to), {})
