@@ -78,8 +78,17 @@ Cascade::TileRange Cascade::context_of(std::size_t queued) const {
   return {end - std::min<std::uint64_t>(end, model_.tiling.context), std::min(end, tiles_)};
 }
 
-bool Cascade::is_steady(std::size_t queued) const {
-  return answered_ + queued < tiles_ && is_steady_[(answered_ + queued) % slots_];
+bool Cascade::may_repeat(std::size_t queued) const {
+  const std::uint64_t hop = answered_ + queued;
+  return policy_.uses_gate && hop < tiles_ &&
+         (is_steady_[hop % slots_] || is_ordinary_[hop % slots_]);
+}
+
+// After a background with no event under way, the room would overrule whatever the stages said.
+bool Cascade::is_foregone(std::size_t queued, const Verdict& previous) {
+  if (!may_repeat(queued)) return false;
+  return is_steady_[(answered_ + queued) % slots_] ||
+         (previous.top_class == model_.labels && listening_.is_silent(previous.scores));
 }
 
 Span<const Answer> Cascade::answer_queued() {
@@ -90,13 +99,13 @@ Span<const Answer> Cascade::answer_queued() {
   std::size_t settled = settled_, repeats = 0;
   const Answer* previous = &previous_;
   for (std::size_t hop = 0, computed = 0; hop < queued; previous = &answers_[hop++ * steps]) {
-    if (is_steady(hop) && settled >= model_.decoder.patience) {
+    if (settled >= model_.decoder.patience && is_foregone(hop, previous->verdict)) {
       answers_[hop] = copy_to_row(*previous, hop);
       ++repeats;
       continue;
     }
     if (hop >= computed) {
-      for (computed = hop + 1; computed < queued && !is_steady(computed);) ++computed;
+      for (computed = hop + 1; computed < queued && !may_repeat(computed);) ++computed;
       compute(hop, computed);
     }
     name_the_room(hop, previous);
@@ -211,6 +220,7 @@ bool Cascade::judge(std::size_t index, std::size_t queued) {
     const Verdict verdict = exit.head.judge(kernels_, pooled, head_scratch_.data(),
                                             &embeddings_[row * widest_embedding_], scores);
     ++counts_.head_runs[index];
+    if (!must_answer && listening_.suspects(scores, exit.triggers.watch_score)) return false;
     const bool is_sure = must_answer || exit.triggers.accepts(policy_.trigger, verdict);
     if (model_.enrolled > 0 && (is_sure || listening_.asks_for_a_group())) {
       if (is_near_enrolled(index, context, scores) && !must_answer) return false;

@@ -5,6 +5,7 @@
 //
 // A steady hop repeats the answer before it and runs no stage, provided that the answers have
 // settled. A doubtful one is never repeated: that could turn a flicker into an event, or end one.
+// An ordinary hop repeats too, if they have settled on background.
 #pragma once
 
 #include <array>
@@ -73,7 +74,8 @@ class Cascade {
   };
 
   TileRange context_of(std::size_t queued) const;
-  bool is_steady(std::size_t queued) const;
+  bool may_repeat(std::size_t queued) const;
+  bool is_foregone(std::size_t queued, const Verdict& previous);
   void name_the_room(std::size_t queued, const Answer* previous);
   void compute(std::size_t begin, std::size_t end);
   Answer copy_to_row(Answer answer, std::size_t row);

@@ -20,7 +20,8 @@ TimeSpan time_of(const Event& event, const Model& model, std::uint64_t samples) 
 Complaint policy_of(const hypee_options& options, const Model& model, ExitPolicy& policy) {
   if (options.exit > model.exits.size()) return {"the model has no such exit"};
   if (options.batch > kLargestBatch) return {"the batch size must be 1 to 256"};
-  policy = {model.default_trigger, std::nullopt, !options.no_gate,
+  const bool uses_gate = !options.no_gate && options.exit == 0 && model.tiling.context > 1;
+  policy = {model.default_trigger, std::nullopt, uses_gate,
             std::max<std::size_t>(options.batch, 1)};
   if (options.exit > 0) policy.forced_exit = options.exit - 1;
   if (!options.trigger) return {};
@@ -40,9 +41,7 @@ Detector::Detector(const Model& model, const Kernels& kernels, StageRunner& runn
       listening_(model, arena),
       decoder_(model, model.decoder, listening_, arena),
       cascade_(model, kernels, runner, listening_, policy, stopwatch, arena) {
-  if (policy.uses_gate && !policy.forced_exit && model.tiling.context > 1) {
-    gate_.emplace(model, arena);
-  }
+  if (policy.uses_gate) gate_.emplace(model, arena);
   if (model.room_margin > 0) room_.emplace(model, arena);
 }
 

@@ -65,6 +65,7 @@ Complaint Listening::choose(const hypee_choices& choices) {
   }
   if (const Complaint complaint = draft_reported(choices)) return complaint;
   if (const Complaint complaint = draft_limits(choices)) return complaint;
+  watch_urgent();
 
   std::swap(tracks, draft_);
   const double hops = choices.max_duration * model_.front_end.sample_rate / model_.step_hop();
@@ -84,7 +85,7 @@ Complaint Listening::draft_reported(const hypee_choices& choices) {
   Track* named = nullptr;
   for (const char* name : Span(choices.labels, choices.label_count)) {
     if (const Complaint complaint = find(name, named)) return complaint;
-    named->is_reported = true;
+    named->is_reported = named->is_watched = true;
   }
   for (const char* name : Span(choices.exclude, choices.exclude_count)) {
     if (const Complaint complaint = find(name, named)) return complaint;
@@ -95,6 +96,7 @@ Complaint Listening::draft_reported(const hypee_choices& choices) {
     const std::size_t parent = model_.nodes[node].parent;
     track.is_excluded |= parent != root && draft_[parent].is_excluded;
     track.is_reported &= !track.is_excluded;
+    track.is_watched &= !track.is_excluded;
     track.is_fallback = node == root || (node >= groups && choices.coarse && !track.is_reported);
     track.is_followed = node < groups || track.is_reported || (track.is_fallback && node != root);
   }
@@ -108,6 +110,16 @@ Complaint Listening::draft_reported(const hypee_choices& choices) {
     return {"the model has no background class, so no sound is unknown to it"};
   }
   return has_any ? Complaint{} : Complaint{"no label is left to listen for"};
+}
+
+// An urgent label matters as much when it is reported under the name of a group.
+void Listening::watch_urgent() {
+  for (const Size label : model_.urgent) {
+    if (draft_[label].is_excluded) continue;
+    for (std::size_t node = label; node != model_.root(); node = model_.nodes[node].parent) {
+      draft_[label].is_watched |= draft_[node].is_reported && !draft_[node].is_fallback;
+    }
+  }
 }
 
 Complaint Listening::draft_limits(const hypee_choices& choices) {
@@ -169,6 +181,23 @@ bool Listening::is_settled(const float* scores) {
     const float least = std::min(kSurelyNot, track.threshold / 4);
     const float most = std::max(kSurely, track.threshold);
     if (track.is_reported && nodes[node] >= least && nodes[node] < most) return false;
+  }
+  return true;
+}
+
+bool Listening::suspects(const float* scores, double watch_score) const {
+  if (watch_score == 0) return false;
+  for (std::size_t label = 0; label < model_.labels; ++label) {
+    if (tracks[label].is_watched && scores[label] >= watch_score) return true;
+  }
+  return false;
+}
+
+bool Listening::is_silent(const float* scores) {
+  const float* nodes = spread(scores);
+  for (std::size_t node = 0; node < tracks.size(); ++node) {
+    const Track& track = tracks[node];
+    if (track.is_followed && nodes[node] >= model_.decoder.hold * track.threshold) return false;
   }
   return true;
 }

@@ -16,6 +16,7 @@ struct Track {
   bool is_reported, is_excluded;
   bool is_followed;  // a label always is, as it may claim a sound; a group only if it is needed
   bool is_fallback;  // it takes only a sound that nothing below it claims
+  bool is_watched;   // of a label: only the last exit may decide a hop that has a hint of it
 };
 
 class Listening {
@@ -31,6 +32,10 @@ class Listening {
   bool asks_for_a_group() const { return asks_for_a_group_; }
   // Whether a group is asked for, and these scores leave no doubt about anything that is.
   bool is_settled(const float* scores);
+  // Whether a watched label scores at least this. None does if it is 0.
+  bool suspects(const float* scores, double watch_score) const;
+  // Whether no node has support, not even the unknown sound.
+  bool is_silent(const float* scores);
   // Whether every node is either without support or well above its threshold.
   bool is_clear(const float* scores);
 
@@ -39,6 +44,7 @@ class Listening {
 
  private:
   Complaint draft_reported(const hypee_choices& choices);
+  void watch_urgent();
   Complaint draft_limits(const hypee_choices& choices);
   Complaint find(const char* name, Track*& track);
 

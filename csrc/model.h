@@ -55,6 +55,7 @@ struct Model {
   Stored<Exit> exits;
   Trigger default_trigger;
   Stored<float> thresholds;  // by label
+  Stored<Size> urgent;       // the labels that are watched without being named
   DecoderConfig decoder;
   float room_margin;  // by how many decibels a faint sound must stand out; 0 if it need not
 
@@ -89,7 +90,7 @@ struct Image {
 
 Size checksum_of(const Image& image);
 
-static_assert(sizeof(Image) == 192 && sizeof(Exit) == 216 && sizeof(Layer) == 60,
+static_assert(sizeof(Image) == 200 && sizeof(Exit) == 224 && sizeof(Layer) == 60,
               "an image must be the same on every processor");
 
 }  // namespace hypee

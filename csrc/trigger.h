@@ -28,6 +28,7 @@ struct TriggerCalibration {
   Stored<NormTest> class_norms;  // by predicted class
   Stored<double> min_radii;      // by predicted class
   Stored<double> max_entropies;  // by predicted class
+  double watch_score;  // whatever the trigger, a watched label goes on from this score; 0 for never
 
   bool accepts(Trigger trigger, const Verdict& verdict) const;
 };

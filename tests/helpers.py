@@ -71,6 +71,7 @@ def edited_bundle(edit):
 def with_label(old, new):
     def rename(manifest, _):
         manifest["labels"][manifest["labels"].index(old)] = new
+        manifest["calibration"]["urgent"] = []
 
     return edited_bundle(rename)
 
@@ -86,6 +87,7 @@ def with_random_heads(edit=lambda manifest: None):
                 array = arrays[f"exit{number}.{name}"]
                 array[:] = rng.normal(0, 0.3, array.shape)
         manifest["calibration"]["default_trigger"] = "radius"
+        manifest["calibration"]["urgent"] = []
         edit(manifest)
 
     return edited_bundle(replace_heads)

@@ -6,15 +6,19 @@ from helpers import (
     EXAMPLE_SOUNDS,
     HOP,
     RATE,
+    RELEASED,
     CountingRunner,
     assert_same_events,
     assert_similar_events,
+    edited_bundle,
+    synthesise,
     with_random_heads,
 )
 from numpy.testing import assert_allclose
 
 import hypee
 from hypee import _core
+from hypee.container import pack, unpack
 from hypee.hops import Recorder
 
 
@@ -34,6 +38,12 @@ def listen(model, samples, chunk=10**9, **options):
         e for i in range(0, len(samples), chunk) for e in detector.push(samples[i : i + chunk])
     ]
     return events + detector.flush(), recorder.take().scores, detector.stats
+
+
+@pytest.fixture(scope="module")
+def roomless():
+    """With no floor for the room, only the gate repeats an answer."""
+    return hypee.Model(edited_bundle(lambda m, _: m["calibration"].update(room_margin=0)))
 
 
 def computed_hops(model, samples):
@@ -84,17 +94,19 @@ def test_hops_after_a_skip_hear_the_skipped_tiles(model, mic):
 
 
 @pytest.mark.parametrize("pitch", [200, 1000, 6000])
-def test_a_beep_no_louder_than_the_room_opens_it(model, pitch):
+def test_a_beep_no_louder_than_the_room_opens_it(roomless, pitch):
     track, time = noise(30), np.arange(RATE // 5) / RATE
     track[42 * HOP :][: len(time)] += 1.4e-3 * np.sin(2 * np.pi * pitch * time)
-    assert 42 in computed_hops(model, track)
+    assert 42 in computed_hops(roomless, track)
 
 
-def test_a_faint_sound_is_heard_by_all_of_its_hops_each_time(model):
+def test_a_faint_sound_is_heard_by_all_of_its_hops_each_time(roomless):
     track, time = noise(40), np.arange(RATE // 5) / RATE
     for hop in (20, 40, 60):
         track[hop * HOP :][: len(time)] += 1.4e-3 * np.sin(2 * np.pi * 3000 * time)
-    assert set(computed_hops(model, track)) >= {hop + i for hop in (20, 40, 60) for i in range(5)}
+    assert set(computed_hops(roomless, track)) >= {
+        hop + i for hop in (20, 40, 60) for i in range(5)
+    }
 
 
 def test_a_slow_fade_in_is_heard_in_time(model, mic):
@@ -105,10 +117,10 @@ def test_a_slow_fade_in_is_heard_in_time(model, mic):
     assert gated.start == pytest.approx(ungated.start, abs=2)
 
 
-def test_a_room_that_swells_slowly_is_looked_at_again(model):
+def test_a_room_that_swells_slowly_is_looked_at_again(roomless):
     track = noise(200) * np.geomspace(1, 30, 200 * RATE, dtype="float32")
     # 30 dB in all, and no answer may be more than 4 dB old.
-    assert np.diff(computed_hops(model, track)).max() * 0.48 < 200 * 4 / 30
+    assert np.diff(computed_hops(roomless, track)).max() * 0.48 < 200 * 4 / 30
 
 
 def test_a_steady_sound_lasts_until_it_stops(model, mic):
@@ -119,10 +131,10 @@ def test_a_steady_sound_lasts_until_it_stops(model, mic):
     assert stats.gate_share > 0.6
 
 
-def test_ticking_that_stops_opens_it(model):
+def test_ticking_that_stops_opens_it(roomless):
     track = noise(60)
     track[HOP // 2 : 60 * HOP : HOP] += 0.1
-    assert set(computed_hops(model, track)) & {60, 61, 62, 63}
+    assert set(computed_hops(roomless, track)) & {60, 61, 62, 63}
 
 
 @pytest.mark.parametrize(("level", "is_room"), [(1e-3, True), (0.1, False)])
@@ -145,3 +157,36 @@ def test_a_faint_sound_that_never_stops_goes_on(model, mic):
     track = noise(70, 1e-4)
     track[5 * RATE : 65 * RATE] += 0.02 * np.tile(example(mic, "door_wood_knock"), 60)
     assert [(e.start, e.end) for e in listen(model, track)[0]] == [pytest.approx((5, 65), abs=1.5)]
+
+
+def with_room_margin(margin):
+    manifest, arrays = unpack((RELEASED / "bundle-4-enrolled.hypee").read_bytes())
+    manifest["calibration"]["room_margin"] = margin
+    return hypee.Model(pack(manifest, arrays))
+
+
+@pytest.fixture(scope="module")
+def restless_room():
+    """Its level jumps too much for the gate, and too little to stand out. Two sounds lie in it."""
+    rng, track = np.random.default_rng(0), noise(300 * HOP / RATE)
+    track *= np.repeat(rng.choice([0.6, 1.4], 300), HOP)
+    for hop, label in ((150, "whistle"), (220, "buzz")):
+        sound = synthesise(label, rng)
+        track[hop * HOP :][: len(sound)] += sound
+    return track
+
+
+def test_hops_that_the_room_would_overrule_run_no_stage(restless_room):
+    model = with_room_margin(12)
+    events, scores, stats = listen(model, restless_room)
+    assert listen(with_room_margin(0), restless_room)[2].gate_share < 0.2
+    assert stats.gate_share > 0.6
+    assert stats.stage_tiles[0] < 130
+    ungated_events, _, ungated = listen(model, restless_room, gate=False)
+    assert [event.label for event in events] == ["whistle", "Door buzzer"]
+    assert_same_events(events, ungated_events)
+    assert ungated.gate_share == 0
+    for chunk in (999, HOP, 3 * HOP + 1):
+        _, live_scores, live_stats = listen(model, restless_room, chunk)
+        assert_allclose(live_scores, scores, atol=1e-4)
+        assert live_stats == stats

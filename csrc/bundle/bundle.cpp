@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "bundle/choice.h"
 #include "bundle/readers.h"
@@ -80,6 +81,20 @@ void read_triggers(const Reading& in, const json& entry, TriggerCalibration& tri
   if (in.model.has_background) {
     entropies[classes - 1] = entry.value("max_background_entropy", entropies[0]);
   }
+  triggers.watch_score = entry.value("watch_score", 0.0);
+  require(triggers.watch_score >= 0 && triggers.watch_score <= 1, "watch_score must be 0 to 1");
+}
+
+void read_urgent(const Reading& in, const json& names) {
+  std::map<std::string_view, Size> labels;
+  for (Size label = 0; label < in.model.labels; ++label)
+    labels.emplace(in.model.nodes[label].name.data(), label);
+  const Span<Size> urgent = in.image.add(in.model.urgent, names.size());
+  for (std::size_t i = 0; i < urgent.size(); ++i) {
+    const std::string name = names[i].get<std::string>();
+    require(labels.count(name) > 0, "urgent has '" + name + "', which is no label");
+    urgent[i] = labels.at(name);
+  }
 }
 
 void read_calibration(const Reading& in, const json& calibration, Span<Exit> exits) {
@@ -89,6 +104,8 @@ void read_calibration(const Reading& in, const json& calibration, Span<Exit> exi
     read_triggers(in, triggers[i], exits[i].triggers);
   model.default_trigger =
       parse_choice<Trigger>("trigger", text_field(calibration, "default_trigger"), kTriggerNames);
+  if (calibration.contains("urgent"))
+    read_urgent(in, list_field(calibration, "urgent", 0, kMostLabels));
 
   const json& entry = calibration.at("decoder");
   const json& listed = list_field(entry, "thresholds", model.labels, model.labels);

@@ -20,7 +20,8 @@ def layer(kind, source, to, frames=2, bands=4, channels=WIDTH, **more):
 
 STAGES = [
     [
-        layer("stem", 0, 3, 4, 4, 1, kernel=3, frame_stride=2, band_stride=1, bend="hard_swish"),
+        layer("mirror", 0, 4, 4, 4, 1, outputs=1),
+        layer("stem", 4, 3, 4, 4, 1, kernel=3, frame_stride=2, band_stride=1, bend="hard_swish"),
         layer("dense", 3, 1, bend="relu", **{"with": 3}),
         layer("mean", 1, 2),
     ],
@@ -70,6 +71,6 @@ def tiny_bundle(head, activation):
             for shape, layers in zip(([1, 4, 4], [2, 4, WIDTH]), STAGES, strict=True)
         ],
     }
-    calibration = neutral_calibration(manifest, 2) | {"room_margin": 3}
-    calibration["triggers"][0] |= {"max_entropy": 0.6, "min_radii": [1, 2, 3]}
+    calibration = neutral_calibration(manifest, 2) | {"room_margin": 3, "urgent": ["b"]}
+    calibration["triggers"][0] |= {"max_entropy": 0.6, "min_radii": [1, 2, 3], "watch_score": 0.3}
     return pack(manifest | {"calibration": calibration}, arrays)

@@ -40,10 +40,13 @@ def asked_of(model: Model) -> Settings:
     return asked
 
 
+def urgent_labels(model: Model) -> list[int]:
+    names = asked_of(model).get("urgent", ())
+    return [i for i, label in enumerate(model.labels) if label in names]
+
+
 def wish_for(model: Model, labels: Collection[int]) -> DecoderWish:
-    asked = asked_of(model)
-    urgent = [i for i, label in enumerate(model.labels) if label in asked.get("urgent", ())]
-    return DecoderWish(labels, urgent, asked.get("smoothing"))
+    return DecoderWish(labels, urgent_labels(model), asked_of(model).get("smoothing"))
 
 
 def plain_decoder(labels: int, context: int, steps: int) -> Settings:

@@ -8,6 +8,7 @@ from hypee import _core
 from hypee.arrays import Integers, Mask
 from hypee.calibration.costs import Costs
 from hypee.calibration.decoding import DecoderWish, asked_of, fit_decoder, plain_decoder, report_f1
+from hypee.calibration.guard import Guard
 from hypee.calibration.norm_tests import fit_norm_tests
 from hypee.calibration.thresholds import UNREACHABLE, ExitRecord, Search, Thresholds
 from hypee.calibration.truth import right_hops
@@ -56,11 +57,11 @@ def _threshold_groups(model: Model, trigger: str) -> Integers:
 
 
 def threshold_search(
-    model: Model, seen: Observations, right: list[Mask], costs: Costs, trigger: str
+    model: Model, seen: Observations, right: list[Mask], costs: Costs, guard: Guard, trigger: str
 ) -> Search:
     groups = _threshold_groups(model, trigger)
     records, hops = [], len(costs.first_rows)
-    for trace, is_right, saving in zip(seen.by_exit[:-1], right, costs.savings, strict=False):
+    for exit, (trace, is_right) in enumerate(zip(seen.by_exit[:-1], right, strict=False)):
         by_step = trace.radii if trigger == "radius" else -_core.entropies(model.core, trace.scores)
         lost, won = (
             np.add.reduceat(steps, costs.first_rows, dtype=float) / costs.rows_per_hop
@@ -68,28 +69,30 @@ def threshold_search(
         )
         predicted = groups[trace.predicted[costs.first_rows]]
         least_sure = np.minimum.reduceat(by_step, costs.first_rows)
-        records.append(ExitRecord(least_sure, predicted, lost, won, saving))
+        is_held = np.logical_or.reduceat(guard.holds(exit, trace.scores), costs.first_rows)
+        records.append(ExitRecord(least_sure, predicted, lost, won, costs.savings[exit], is_held))
     return Search(records, groups.max() + 1, hops, model.core.context)
 
 
 def _meet(goal: Goal, search: Search, costs: Costs) -> Thresholds:
     if goal.budget is None:
         return search.within_loss(goal.loss)
-    if (least := costs(np.zeros_like(costs.first_rows))) > goal.budget:
-        raise HypeeError(f"the budget is too small: exit 1 alone takes {least:.3f} of the MACs")
+    if (least := costs(exits := search.cheapest().exits)) > goal.budget:
+        spender = "exit 1 with the guard of urgent labels" if exits.any() else "exit 1 alone"
+        raise HypeeError(f"the budget is too small: {spender} takes {least:.3f} of the MACs")
     return search.within_cost(costs, goal.budget)
 
 
 def calibrate(model: Model, seen: Observations, goal: Goal, wish: DecoderWish) -> dict[str, Any]:
     """The recordings seen must share no source with the training data."""
-    classes, costs = model.core.classes, Costs(model, seen)
+    classes, costs, guard = model.core.classes, Costs(model, seen), Guard.wanted_for(model)
     # With sigmoid scores, the thresholds say which hops are right, so they must come first.
     decoder = fit_decoder(
         model, seen, seen.by_exit[-1].scores, DecoderWish() if model.core.is_softmax else wish
     )
     right = right_hops(model, seen, decoder["thresholds"])
     tuned = {
-        name: _meet(goal, threshold_search(model, seen, right, costs, name), costs)
+        name: _meet(goal, threshold_search(model, seen, right, costs, guard, name), costs)
         for name in TUNED_TRIGGERS
     }
     triggers = [
@@ -98,6 +101,7 @@ def calibrate(model: Model, seen: Observations, goal: Goal, wish: DecoderWish) -
             "min_radii": np.broadcast_to(tuned["radius"].by_exit[i], classes).tolist(),
             "max_entropy": -tuned["entropy"].by_exit[i][0],
             "max_background_entropy": -tuned["entropy"].by_exit[i][-1],
+            "watch_score": guard.watch_scores[i],
         }
         for i, trace in enumerate(seen.by_exit[:-1])
     ]
@@ -121,6 +125,7 @@ def calibrate(model: Model, seen: Observations, goal: Goal, wish: DecoderWish) -
     return {
         "default_trigger": default,
         "triggers": triggers,
+        "urgent": [model.labels[label] for label in guard.urgent],
         "decoder": decoder,
         "room_margin": asked_of(model).get("room_margin", 0.0),
         "measured": measured,

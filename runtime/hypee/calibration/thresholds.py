@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypee.arrays import Doubles, Integers
+from hypee.arrays import Doubles, Integers, Mask
 
 # A class with this many hops gets the mean of its own threshold and the exit's.
 SHRINKAGE_HOPS = 100
@@ -30,6 +30,10 @@ class ExitRecord(NamedTuple):
     losses: Doubles  # what share of each hop would be lost here
     wins: Doubles
     saving: float  # the share of the network that a hop skips by leaving here
+    is_held: Mask  # by the guard, whatever the threshold
+
+    def leaves(self, cuts: Doubles) -> Mask:
+        return (self.sureness >= cuts[self.predicted]) & ~self.is_held
 
 
 class Thresholds(NamedTuple):
@@ -49,14 +53,15 @@ class Search:
         return self._bisect(lambda found: found.loss <= loss, self._always(UNREACHABLE), 1)
 
     def within_cost(self, cost_of: Callable[[Integers], float], budget: float) -> Thresholds:
-        return self._bisect(
-            lambda found: cost_of(found.exits) <= budget, self._always(-UNREACHABLE), -1
-        )
+        return self._bisect(lambda found: cost_of(found.exits) <= budget, self.cheapest(), -1)
+
+    def cheapest(self) -> Thresholds:
+        return self._always(-UNREACHABLE)
 
     def sweep(self) -> list[Thresholds]:
-        """From no hop leaving early to all leaving at once."""
+        """From no hop leaving early to all leaving as soon as the guard lets them."""
         between = map(self._at_price, np.geomspace(*SWEPT_PRICES))
-        return [self._always(UNREACHABLE), *between, self._always(-UNREACHABLE)]
+        return [self._always(UNREACHABLE), *between, self.cheapest()]
 
     def _bisect(
         self, fits: Callable[[Thresholds], bool], best: Thresholds, towards: int
@@ -74,9 +79,7 @@ class Search:
         return self._outcome([np.full(self._classes, threshold) for _ in self._records])
 
     def _outcome(self, by_exit: list[Doubles]) -> Thresholds:
-        leaves = [
-            r.sureness >= cuts[r.predicted] for r, cuts in zip(self._records, by_exit, strict=True)
-        ]
+        leaves = [r.leaves(cuts) for r, cuts in zip(self._records, by_exit, strict=True)]
         exits = np.argmax([*leaves, np.ones(self._hops, bool)], axis=0)
         losses = np.array([*(record.losses for record in self._records), np.zeros(self._hops)])
         return Thresholds(by_exit, exits, float(losses[exits, np.arange(self._hops)].mean()))
@@ -87,13 +90,15 @@ class Search:
         for record in reversed(self._records):
             leaving = price * record.saving + record.wins - record.losses
             by_exit.insert(0, self._class_cuts(record, leaving - going_on))
-            going_on = np.where(record.sureness >= by_exit[0][record.predicted], leaving, going_on)
+            going_on = np.where(record.leaves(by_exit[0]), leaving, going_on)
         return self._outcome(by_exit)
 
     def _class_cuts(self, record: ExitRecord, gains: Doubles) -> Doubles:
-        cuts = np.full(self._classes, self._best_cut(record.sureness, gains))
-        for index in np.unique(record.predicted):
-            own = record.predicted == index
+        if not (is_free := ~record.is_held).any():
+            return np.full(self._classes, UNREACHABLE)
+        cuts = np.full(self._classes, self._best_cut(record.sureness[is_free], gains[is_free]))
+        for index in np.unique(record.predicted[is_free]):
+            own = (record.predicted == index) & is_free
             trust = own.sum() / (own.sum() + SHRINKAGE_HOPS)
             cuts[index] += trust * (self._best_cut(record.sureness[own], gains[own]) - cuts[index])
         return cuts
