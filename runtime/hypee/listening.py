@@ -22,22 +22,9 @@ class Choices(TypedDict, total=False):
     coarse: bool  # when unsure of a label, report the smallest group that is sure
 
 
-def label_index(name: str, labels: list[str]) -> int:
-    """Letter case does not matter, nor whether words are joined by spaces or underscores."""
-    if name in labels:
-        return labels.index(name)
-    from hypee.names import name_key  # here, as its memory would count in every run
-
-    known, typed = list(map(name_key, labels)), name_key(str(name))
-    if typed in known:
-        return known.index(typed)
-    import difflib
-
-    near = difflib.get_close_matches(typed, known, 1, 0.75)
-    near += [label for label in known if typed and (typed in label or label in typed)]
-    near += difflib.get_close_matches(typed, known, 1, 0.5)
-    hint = f"did you mean '{labels[known.index(near[0])]}'?" if near else "see --list-labels"
-    raise HypeeError(f"the model has no label '{name}'; {hint}")
+def meanings(name: str, model: Model) -> list[str]:
+    """The model's own names for one in any spelling, or for another name of some labels."""
+    return [name] if name in model.names else model.vocabulary.meanings(str(name))
 
 
 def _number(value: object) -> float:
@@ -51,10 +38,10 @@ def listening_for(model: Model, choices: Choices) -> _core.Listening:
 
     def exact(names: Iterable[str]) -> list[str]:
         listed = [names] if isinstance(names, str) else names
-        return [model.names[label_index(name, model.names)] for name in listed]
+        return [own for name in listed for own in meanings(name, model)]
 
     def by_name(values: Mapping[str, float]) -> list[tuple[str, float]]:
-        return list(zip(exact(values), map(_number, values.values()), strict=True))
+        return [(own, _number(values[name])) for name in values for own in meanings(name, model)]
 
     only, longest = choices.get("labels"), choices.get("max_duration")
     try:

@@ -14,6 +14,7 @@ from hypee.errors import HypeeError, blaming
 
 if TYPE_CHECKING:
     from hypee.tree import Tree
+    from hypee.vocabulary import Vocabulary
 
 RunStage = Callable[[int, Floats, Floats | None, Floats], None]
 
@@ -86,3 +87,9 @@ class Model:
         from hypee.tree import Tree
 
         return Tree.of(self.manifest.get("tree", {})).fitted(self.labels)
+
+    @cached_property
+    def vocabulary(self) -> "Vocabulary":
+        from hypee.vocabulary import Vocabulary  # here, as its memory would count in every run
+
+        return Vocabulary(self)

@@ -1,6 +1,7 @@
 """The command hypee-stream. Each kind of run is imported when needed, as start-up counts."""
 
 import sys
+from itertools import compress
 from pathlib import Path
 
 from hypee.commands.detector_options import stderr_muted
@@ -32,9 +33,17 @@ def _list_devices() -> None:
 
 
 def _list_labels(options: Options, model: Model) -> None:
-    listening = listening_for(model, choices_of(options, model))
-    rows = zip(model.names, listening.thresholds, listening.is_reported, strict=True)
-    print(*aligned([[printable(name), f"{t:.2f}"] for name, t, is_on in rows if is_on]), sep="\n")
+    from hypee.vocabulary import other_names
+
+    listening, others = listening_for(model, choices_of(options, model)), other_names(model)
+    rows = list(
+        compress(zip(model.names, listening.thresholds, strict=True), listening.is_reported)
+    )
+    lines = aligned([[printable(name), f"{threshold:.2f}"] for name, threshold in rows])
+    for line, (name, _) in zip(lines, rows, strict=True):
+        # Programs take a line's last word for its threshold.
+        more = "; ".join(others[name]) if sys.stdout.isatty() else ""
+        print(f"{line}  {printable(more)}".rstrip())
 
 
 def _detect(options: Options, model: Model, typed: Options) -> bool:

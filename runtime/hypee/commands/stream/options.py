@@ -9,7 +9,7 @@ from hypee.commands.detector_options import add_detector_options
 from hypee.commands.outputs import add_force_option
 from hypee.commands.shell import Parser
 from hypee.errors import HypeeError, blaming
-from hypee.listening import Choices, label_index, listening_for
+from hypee.listening import Choices, listening_for, meanings
 from hypee.model import Model
 from hypee.sinks.formats import FORMATS
 
@@ -131,20 +131,17 @@ def with_config(typed: Options) -> Options:
 
 
 def _names(lists: list[str], model: Model) -> list[str]:
-    """A label may hold a comma itself, as AudioSet's do."""
-    names = []
-    for text in lists:
-        try:
-            names.append(model.names[label_index(text, model.names)])
-        except HypeeError:
-            names += filter(None, map(str.strip, text.split(",")))
-    return names
+    return [name for text in lists for name in model.vocabulary.listed(text)]
 
 
-def _by_label(pairs: list[tuple[str, float]] | None, names: list[str]) -> dict[str, float]:
+def _by_label(
+    pairs: list[tuple[str, float]] | None, names: list[str], model: Model
+) -> dict[str, float]:
     """A number for one label beats a number for all."""
     for_all = [number for label, number in pairs or () if not label]
-    named = {label: number for label, number in pairs or () if label}
+    named = {
+        own: number for label, number in pairs or () if label for own in meanings(label, model)
+    }
     others = (label for label in names if label not in named)
     return (dict.fromkeys(others, for_all[-1]) if for_all else {}) | named
 
@@ -157,8 +154,10 @@ def choices_of(options: Options, model: Model, usual_max: float | None = None) -
         labels=None if options.labels is None else _names(options.labels, model),
         exclude=_names(options.exclude or [], model),
         sensitivity=options.sensitivity,
-        thresholds=_by_label(options.threshold, labels + model.groups * (not options.coarse)),
-        min_durations=_by_label(options.min_duration, labels + model.groups),
+        thresholds=_by_label(
+            options.threshold, labels + model.groups * (not options.coarse), model
+        ),
+        min_durations=_by_label(options.min_duration, labels + model.groups, model),
         max_duration=longest or None,
         unknown=options.unknown,
         coarse=options.coarse,
