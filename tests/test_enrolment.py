@@ -22,6 +22,7 @@ from helpers import (
 )
 
 import hypee
+from hypee.container import pack, unpack
 from hypee.enrolment.places import store_folder, stored_files
 from hypee.model import DEFAULT_MODEL
 
@@ -147,6 +148,27 @@ def test_a_released_sound_is_fitted_anew_to_each_model(track, tmp_path):
         assert [
             e.start // 8 for e in hypee.detect(track, RATE, model=model, labels="door buzzer")
         ] == [0]
+
+
+@pytest.mark.parametrize(("old", "members"), [("whistle", "whistle"), ("noise", "rattle whistle")])
+def test_a_sound_keeps_its_name_when_a_model_gains_it(takes, track, tmp_path, old, members):
+    store_the_released_sound()
+    manifest, arrays = unpack((RELEASED / "bundle-4.hypee").read_bytes())
+    manifest["aliases"], manifest["calibration"]["urgent"] = {old: ["din"]}, ["whistle"]
+    manifest = json.loads(json.dumps(manifest).replace(f'"{old}"', '"door_buzzer"'))
+    (path := tmp_path / "later.hypee").write_bytes(pack(manifest, arrays))
+    with pytest.warns(UserWarning, match="own is now 'builtin_door_buzzer'"):
+        model = hypee.Model(path)
+
+    def heard(name):
+        return [
+            (e.label, e.start // 8) for e in hypee.detect(track, RATE, model=model, labels=name)
+        ]
+
+    assert heard("door_buzzer") == [("Door buzzer", 0)]
+    built_in = [("builtin_door_buzzer", {"rattle": 1, "whistle": 2}[m]) for m in members.split()]
+    assert heard("builtin_door_buzzer") == heard("din") == built_in
+    assert enroll("Door buzzer", takes / "buzz", "--model", path, "--force").returncode == 0
 
 
 def test_an_early_exit_does_not_dismiss_an_enrolled_sound(takes, track, tmp_path):

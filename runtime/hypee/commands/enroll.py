@@ -29,7 +29,7 @@ def _checked_name(text: str, enroller: Enroller, force: bool) -> str:
         raise HypeeError(f"a name must be 1 to {LONGEST_NAME} printable characters")
     if is_audio(Path(text)) and os.path.isfile(text):  # noqa: PTH113 - Path's raises on a long name
         raise HypeeError(f"{text}: the sound's name comes before its recordings")
-    if enroller.knows(name):
+    if enroller.knows(name) and not store.path_of(name).exists():
         raise HypeeError(f"the model has the name '{name}' already; choose another")
     store.check_free(name, force)
     return name

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,31 @@ from hypee.enrolment.store import Sound
 from hypee.errors import HypeeError, blaming
 from hypee.model import Model
 from hypee.names import BACKGROUND, UNKNOWN, name_key
+from hypee.vocabulary import TABLES
 
 CANNOT_ENROL = (
     "it cannot hear enrolled sounds: that takes the task events, and an export with --data"
 )
+
+BUILT_IN = "builtin_"
+
+
+def _renamed(manifest: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """With another name for a label or a group, in the recipe too, which a rebuild reads."""
+
+    def names(listed: list[str]) -> list[str]:
+        return [new if name == old else name for name in listed]
+
+    changed = dict(manifest)
+    for key, value in manifest.items():
+        if key in ("labels", "urgent") and isinstance(value, list):
+            changed[key] = names(value)
+        elif key in ("recipe", "calibration") and isinstance(value, dict):
+            changed[key] = _renamed(value, old, new)
+        elif key in ("tree", *TABLES) and isinstance(value, dict):
+            below = map(names, value.values()) if key == "tree" else value.values()
+            changed[key] = dict(zip(names(list(value)), below, strict=True))
+    return changed
 
 
 class Enroller:
@@ -42,15 +64,23 @@ class Enroller:
         with blaming(f"{self.model.name}: '{sound.name}' does not fit it", ValueError):
             return fit_sound(self.model, self._spaces, sound)
 
+    def _making_way_for(self, enrolled: list[str]) -> dict[str, Any]:
+        """The manifest. A sound keeps its name, even if a later model has a label of that name."""
+        manifest, model, keys = self._manifest, self.model, set(map(name_key, enrolled))
+        taken = keys | set(map(name_key, model.names))
+        for old in (name for name in [*model.labels, *model.groups] if name_key(name) in keys):
+            new = old
+            while name_key(new) in taken:
+                new = BUILT_IN + new
+            taken.add(name_key(new))
+            change = f"an enrolled sound has the name '{old}', so the model's own is now '{new}'"
+            warnings.warn(f"{model.name}: {change}", stacklevel=3)
+            manifest = _renamed(manifest, old, new)
+        return manifest
+
     def bundle_with(self, sounds: Iterable[Sound]) -> bytes:
         """They replace any enrolled sounds of their names that the bundle has."""
-        new, arrays = list[Sound](), dict(self._arrays)
-        for sound in sounds:
-            if self.knows(sound.name):
-                trouble = f"it has the name '{sound.name}', so that enrolled sound is left out"
-                warnings.warn(f"{self.model.name}: {trouble}", stacklevel=2)
-            else:
-                new.append(sound)
+        new, arrays = list(sounds), dict(self._arrays)
         replaced = {name_key(sound.name) for sound in new}
         stays = [name_key(name) not in replaced for name in self.model.enrolled]
         names = [*compress(self.model.enrolled, stays), *(sound.name for sound in new)]
@@ -64,4 +94,4 @@ class Enroller:
             for name, values in zip(("prototypes", "reaches", "softnesses"), columns, strict=True):
                 kept = compress(arrays.get(prefix + name, ()), stays)
                 arrays[prefix + name] = np.array([*kept, *values], np.float32)
-        return pack(self._manifest | {"enrolled": names}, arrays)
+        return pack(self._making_way_for(names) | {"enrolled": names}, arrays)
