@@ -113,7 +113,7 @@ def test_a_damaged_file_gives_its_events_and_then_the_error(tmp_path, mic):
         (lambda b: b.replace(b"rooster", b"booster", 1), "checksum"),
         (
             lambda b: re.sub(rb'(?<="format_version":")\d', b"7", b),
-            "version is 7, but this hypee reads up to version 4",
+            "version is 7, but this hypee reads up to version 5",
         ),
     ],
 )
