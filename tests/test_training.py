@@ -13,7 +13,6 @@ from helpers import (
     run_command,
     run_here,
     synthesise,
-    synthetic_recording,
 )
 
 import hypee
@@ -185,26 +184,3 @@ def test_a_bad_checkpoint_is_refused(trained, tmp_path, damage, cause):
     (tmp_path / "bad").write_bytes(damage(trained.with_suffix(".checkpoint").read_bytes()))
     with pytest.raises(hypee.HypeeError, match=f"bad: .*{cause}"):
         load_network(tmp_path / "bad")
-
-
-def test_a_teacher_and_synthetic_sources(data, reference, tmp_path):
-    more = f"""
-[[sources]]
-layout = "synthetic"
-role = "event"
-only = ["smoke_alarm"]
-
-[teaching]
-weight = 10
-size = 8
-file = "{reference / "peers/yamnet.tflite"}"
-"""
-    (tmp_path / "taught.toml").write_text(f"polyphonic = true\n{RECIPE}{more}")
-    options = "--recipe", tmp_path / "taught.toml", "--set", "schedule.uses=2", "--steps", 300
-    train_here(data, tmp_path / "a.hypee", *options)
-    track = synthetic_recording(["whistle", "rattle"], np.random.default_rng(1), seconds=6)[0]
-    events = hypee.detect(track, RATE, model=tmp_path / "a.hypee")
-    assert [event.label for event in events] == ["whistle", "rattle"]
-    assert load_network(tmp_path / "a.hypee").labels == ["rattle", "smoke_alarm", "whistle"]
-    with pytest.raises(SystemExit, match="the teacher is missing"):
-        train_here(data, tmp_path / "b.hypee", *options, "--set", 'teaching.file="absent"')

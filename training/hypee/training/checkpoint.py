@@ -16,7 +16,7 @@ from hypee.training.network import Network
 from hypee.training.optimizer import OptimizerState
 from hypee.training.recipe import parse_recipe
 
-FORMAT, FORMAT_VERSION = "hypee-checkpoint", 4
+FORMAT, FORMAT_VERSION = "hypee-checkpoint", 5
 
 
 class Checkpoint(NamedTuple):

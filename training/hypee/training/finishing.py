@@ -7,6 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from hypee.calibration.decoding import wish_for
+from hypee.calibration.false_alarms import raised_thresholds
 from hypee.calibration.fit import Goal, calibrate, summary
 from hypee.container import unpack, with_calibration
 from hypee.datasets.splits import CALIBRATION, TEST
@@ -39,6 +40,10 @@ def calibrated_bundle(
     calibration = calibrate(model, seen, Goal(settings.loss, trigger=settings.trigger), wish)
     print(summary(calibration), file=sys.stderr)
     bundle = with_calibration(bundle, calibration)
+    if settings.negatives:
+        thresholds = raised_thresholds(Model(bundle), corpus.negatives(model))
+        calibration["decoder"]["thresholds"] = thresholds
+        bundle = with_calibration(bundle, calibration)
     library = corpus.training_library()
     return with_enrolment_space(bundle, model, library) if library else bundle
 

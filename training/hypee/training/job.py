@@ -14,7 +14,9 @@ from hypee.training import planning
 from hypee.training.checkpoint import Checkpoint
 from hypee.training.coarse import CoarseLabels
 from hypee.training.data.corpus import Corpus
+from hypee.training.data.scene_bank import SceneBank
 from hypee.training.finishing import calibrated_bundle, held_out_lines
+from hypee.training.guessing import Guesser
 from hypee.training.loading import load_any, stored_decoder
 from hypee.training.network import Network
 from hypee.training.objective import Objective
@@ -43,7 +45,7 @@ def _master(recipe: Recipe, labels: list[str], start: planning.Start) -> Network
 
 def _train(job: Job, team: Team) -> tuple[Network, Corpus]:
     start: planning.Start = job.init
-    if job.adds_exits or job.init not in (planning.IMAGENET, planning.RANDOM):
+    if job.adds_exits or job.init not in planning.NEW_STARTS:
         start = load_any(Path(job.init), job.wishes, with_head=job.adds_exits)
     recipe, labels, corpus = prepare(job, start)
     master, coarse = _master(recipe, labels, start), CoarseLabels(recipe, labels, corpus.groups)
@@ -59,7 +61,12 @@ def _train(job: Job, team: Team) -> tuple[Network, Corpus]:
     step, optimizer_state = team.leaders((run.step, run.optimizer_state))
     if step < recipe.schedule.steps:
         run = run._replace(step=step, optimizer_state=optimizer_state)
-        train(run, corpus.feeder(), Objective(recipe, coarse, master), job.checkpoint, team)
+        feeder, guesser = corpus.feeder(fingerprint(corpus.training_files())), None
+        if isinstance(feeder, SceneBank):
+            guesser = Guesser(recipe, labels, feeder.teacher.network.labels, feeder.sample())
+            if start == planning.TEACHER and step == 0:
+                feeder.start(run.network.layers())
+        train(run, feeder, Objective(recipe, coarse, master, guesser), job.checkpoint, team)
     return run.network, corpus
 
 

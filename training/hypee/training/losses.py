@@ -9,7 +9,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from hypee.export.interface import ExitOutput
 from hypee.export.scores import scores_of, with_unknown
 from hypee.training import lorentz
-from hypee.training.recipe import Recipe
+from hypee.training.data.batches import Taught
+from hypee.training.recipe import Recipe, Teaching
+
+ABSENT_LOGIT = -6  # where the guess at a teacher's class starts, as most are absent
 
 
 def hop_weights(context: int) -> Tensor:
@@ -49,14 +52,19 @@ def _classification(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
     )
 
 
-def teaching_loss(outputs: list[ExitOutput], lessons: Tensor) -> Tensor:
+def teaching_loss(outputs: list[ExitOutput], taught: Taught, teaching: Teaching) -> Tensor:
     """The first exit counts half, as it has too few features to follow."""
-    is_taught, lessons = ~lessons.isnan(), lessons.nan_to_num()
-    errors = [
-        ((o.recital - lessons).square() * is_taught).mean()
-        for o in outputs
-        if o.recital is not None
-    ]
+    is_taught = ~taught.components[..., 0].isnan()
+    components, scores = taught.components[is_taught], taught.scores[is_taught]
+    errors = []
+    for guess in (o.recital[is_taught] for o in outputs if o.recital is not None):
+        error = teaching.weight * (guess[:, : teaching.size] - components).square().mean(1).sum()
+        if teaching.scores:
+            logits = guess[:, teaching.size :] + ABSENT_LOGIT
+            error += teaching.scores * binary_cross_entropy_with_logits(
+                logits, scores, reduction="sum"
+            )
+        errors.append(error / is_taught.numel())
     return torch.stack(errors).sum() - errors[0] / 2 * (len(errors) > 1)
 
 

@@ -1,4 +1,4 @@
-"""A stage of MobileNetV3 as the core's int8 layers."""
+"""A stage of MobileNetV3 or of a slim YAMNet as the core's int8 layers."""
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from hypee.export.layers import (
     Weights,
 )
 from hypee.training.backbones.mobilenet import ConvUnit, InvertedResidual, SqueezeExcite
+from hypee.training.backbones.yamnet import Separable
 from hypee.training.features import Features, ProjectedFeatures
 from hypee.training.recipe import Recipe
 
@@ -25,9 +26,14 @@ EVEN, ODD, EXPANDED, FILTERED, SMALL = SCRATCH
 def check_lowerable(recipe: Recipe) -> None:
     shape = recipe.network
     is_mobilenet = shape.backbone == "mobilenet" and shape.mobilenet.flavour == "timm"
-    if recipe.task != "events" or not is_mobilenet or shape.features != "projected":
+    if (
+        recipe.task != "events"
+        or not (is_mobilenet or shape.is_slim_yamnet)
+        or shape.features != "projected"
+    ):
         raise HypeeError(
-            "int8 layers are for the task events, on MobileNetV3 with projected features"
+            "int8 layers are for the task events, "
+            "on MobileNetV3 or a slim YAMNet with projected features"
         )
     if odd := [e.feature_width for e in shape.exit_shapes() if e.feature_width % CHANNEL_GROUP]:
         raise HypeeError(
@@ -42,21 +48,44 @@ def _normed(rows: Tensor, norm: nn.BatchNorm1d | nn.BatchNorm2d) -> Weights:
     return Weights(rows, gains, norm.bias - gains * norm.running_mean)
 
 
-def _unit(out: LayerList, unit: ConvUnit, x: Held, to: int, plus: Held | None = None) -> Held:
-    conv, bend = unit.conv, BENDS[type(unit.activation)]
-    if conv.kernel_size[0] == 1:
-        return out.dense(x, to, _normed(conv.weight.flatten(1), unit.norm), bend, plus)
-    weights = _normed(conv.weight[:, 0].mT, unit.norm)
+def _conv(
+    out: LayerList,
+    conv: nn.Conv2d,
+    x: Held,
+    to: int,
+    bend: str,
+    norm: nn.BatchNorm2d | None = None,
+    plus: Held | None = None,
+) -> Held:
+    is_dense = conv.kernel_size[0] == 1
+    rows = conv.weight.flatten(1) if is_dense else conv.weight[:, 0].mT
+    if norm:
+        weights = _normed(rows, norm)
+    else:
+        assert conv.bias is not None
+        weights = Weights(rows, torch.ones_like(conv.bias), conv.bias)
+    if is_dense:
+        return out.dense(x, to, weights, bend, plus)
     return out.filter(x, to, weights, (conv.stride[1], conv.stride[0]), bend)
 
 
-def _excite(out: LayerList, excite: SqueezeExcite, x: Held) -> Held:
-    def weights(conv: nn.Conv2d) -> Weights:
-        assert conv.bias is not None
-        return Weights(conv.weight.flatten(1), torch.ones_like(conv.bias), conv.bias)
+def _unit(out: LayerList, unit: ConvUnit, x: Held, to: int, plus: Held | None = None) -> Held:
+    return _conv(out, unit.conv, x, to, BENDS[type(unit.activation)], unit.norm, plus)
 
-    reduced = out.dense(out.mean(x, SMALL), EXPANDED, weights(excite.reduce), "relu")
-    return out.scale(x, out.dense(reduced, SMALL, weights(excite.expand), "hard_sigmoid"))
+
+def _excite(out: LayerList, excite: SqueezeExcite, x: Held) -> Held:
+    reduced = _conv(out, excite.reduce, out.mean(x, SMALL), EXPANDED, "relu")
+    return out.scale(x, _conv(out, excite.expand, reduced, SMALL, "hard_sigmoid"))
+
+
+def _separable(out: LayerList, layer: Separable, x: Held, to: int) -> Held:
+    assert layer.depthwise
+    x = _conv(out, layer.mixing, out.mirror(x, SMALL) if layer.is_first else x, EXPANDED, "relu")
+    if not layer.bottleneck:
+        return _conv(out, layer.depthwise, x, to, "relu")
+    return _conv(
+        out, layer.bottleneck, _conv(out, layer.depthwise, x, FILTERED, "relu"), to, "none"
+    )
 
 
 def _block(out: LayerList, block: InvertedResidual, x: Held, to: int) -> Held:
@@ -78,6 +107,8 @@ def lowered(
         to = ACTIVATIONS if hands_on else (EVEN, ODD)[index % 2]
         if isinstance(layer, InvertedResidual):
             x = _block(out, layer, x, to)
+        elif isinstance(layer, Separable):
+            x = _separable(out, layer, x, to)
         else:
             assert isinstance(layer, ConvUnit)
             x = _unit(out, layer, x, to)

@@ -14,15 +14,20 @@ from hypee.export.interface import ExitOutput, HeadWeights
 from hypee.export.layers import INPUT, Held, LayerList
 from hypee.training.backbones.beats import beats_layers
 from hypee.training.backbones.mobilenet import mobilenet_layers
+from hypee.training.backbones.yamnet import yamnet_layers
 from hypee.training.features import Features, build_features
 from hypee.training.heads import LinearHead, LorentzHead, PrototypeHead, pool_hops
 from hypee.training.lowering import check_lowerable, lowered
 from hypee.training.recipe import ExitShape, NetworkShape, Recipe
 
+TEACHER_CLASSES = 521
+
 
 def backbone_layers(shape: NetworkShape) -> nn.Sequential:
     if shape.backbone == "custom":
         raise HypeeError("a custom backbone can only be rebuilt by the script that defines it")
+    if shape.backbone == "yamnet":
+        return yamnet_layers(shape.yamnet)
     return (
         beats_layers(shape.beats)
         if shape.backbone == "beats"
@@ -76,8 +81,9 @@ class Network(nn.Module):
         self.stages: list[Stage] = nn.ModuleList(stages)  # type: ignore[assignment]
         self.heads: list[LinearHead] = nn.ModuleList(heads)  # type: ignore[assignment]
         taught = stages if recipe.teaching.weight else []
+        scored = TEACHER_CLASSES if recipe.teaching.scores else 0
         self.pupils = nn.ModuleList(
-            nn.Linear(s.features.width, recipe.teaching.size) for s in taught
+            nn.Linear(s.features.width, recipe.teaching.size + scored) for s in taught
         )
         for frozen in self._frozen():
             frozen.requires_grad_(False)
@@ -150,6 +156,8 @@ class Network(nn.Module):
         return {
             "labels": self.labels,
             "tree": recipe.tree,
+            "audioset": recipe.audioset,
+            "aliases": recipe.aliases,
             "background": recipe.has_background,
             "activation": recipe.activation,
             "front_end": asdict(recipe.front_end),

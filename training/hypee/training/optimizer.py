@@ -9,19 +9,24 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hypee.training.muon import Muon
 from hypee.training.recipe import Schedule
 
 WARM_UP_SHARE = 0.03
 LARGEST_GRADIENT_NORM = 5.0
-MOMENTUM = 0.9
+AVERAGE = "average"
 
 # By the parameter's name, then by the optimiser's own key.
 OptimizerState = dict[str, dict[str, Tensor]]
 
 
 def _is_matrix(name: str, parameter: Tensor) -> bool:
-    """Depthwise filters and tables mix no channels, and normals' lengths are the logits' scale."""
-    return parameter.ndim > 1 and parameter.shape[1] > 1 and not name.endswith(("normals", "table"))
+    """Depthwise filters and tables mix no channels, and normals' lengths are the logits' scale.
+
+    The layers that guess at a teacher are large and soon thrown away, so not worth Muon's cost.
+    """
+    is_exempt = name.endswith(("normals", "table")) or name.startswith("pupils.")
+    return parameter.ndim > 1 and parameter.shape[1] > 1 and not is_exempt
 
 
 def _groups(tensors: dict[str, Tensor], backbone_rate: float) -> list[dict[str, Any]]:
@@ -45,25 +50,34 @@ class Optimizer:
         others: dict[str, Tensor] = {
             name: p for name, p in self._parameters.items() if name not in self._matrices
         }
-        self._muon: torch.optim.Optimizer = torch.optim.Muon(
-            _groups(self._matrices, schedule.backbone_rate),
-            weight_decay=schedule.weight_decay,
-            momentum=MOMENTUM,
-            adjust_lr_fn="match_rms_adamw",
-        )
+        self._muon = Muon(_groups(self._matrices, schedule.backbone_rate), schedule.weight_decay)
         self._adam = torch.optim.AdamW(
             _groups(others, schedule.backbone_rate), weight_decay=0, fused=True
         )
         self._owners: list[tuple[torch.optim.Optimizer, str, Tensor]]
         self._owners = [(self._muon, name, tensor) for name, tensor in self._matrices.items()]
         self._owners += [(self._adam, name, tensor) for name, tensor in others.items()]
+        self._averages: dict[str, Tensor] = {}
         for owner, name, tensor in self._owners:
-            owner.state[tensor] = {
-                key: t.to(tensor.device, copy=True) for key, t in state.get(name, {}).items()
-            }
+            own = {key: t.to(tensor.device, copy=True) for key, t in state.get(name, {}).items()}
+            if AVERAGE in own:
+                self._averages[name] = own.pop(AVERAGE)
+            owner.state[tensor] = own
 
     def state(self) -> OptimizerState:
-        return {name: owner.state[tensor] for owner, name, tensor in self._owners}
+        averages = {name: {AVERAGE: average} for name, average in self._averages.items()}
+        return {n: owner.state[tensor] | averages.get(n, {}) for owner, n, tensor in self._owners}
+
+    @torch.no_grad()
+    def _average(self, step: int) -> None:
+        """The last step puts the mean of the last steps' weights in their place."""
+        steps = self._schedule.steps
+        count = step + 1 - steps + round(self._schedule.averaged * steps)
+        for name, parameter in self._parameters.items() if count > 0 else ():
+            average = self._averages.setdefault(name, torch.zeros_like(parameter))
+            average.lerp_(parameter, 1 / count)
+            if step + 1 == steps:
+                parameter.copy_(self._averages.pop(name))
 
     def descend(self, loss: Tensor, step: int) -> None:
         schedule = self._schedule
@@ -81,3 +95,4 @@ class Optimizer:
             matrix.grad = None if gradient is None else gradient.flatten(1)
         self._muon.step()
         self._adam.step()
+        self._average(step)

@@ -18,10 +18,11 @@ from hypee.training.recipe import FrontEnd, NetworkShape, Recipe, Settings, merg
 from hypee.training.wishes import Wishes, clip_tiling, retuned
 from hypee.tree import Tree
 
-IMAGENET, RANDOM = "imagenet", "random"
-Start = Network | str  # a stored network, or one of those two words
+NEW_STARTS = IMAGENET, RANDOM, TEACHER = ("imagenet", "random", "teacher")
+Start = Network | str  # a stored network, or one of those words
 
 SHAPE = ("front_end", "tiling", "network")
+NAMING = ("tree", "audioset", "aliases")
 CLIP_SECONDS = {"tags": 5.0, "multi-tags": 5.0, "frames": 2.56}
 FRAMES_PER_SECOND = 100  # for the task frames, whatever the initial model had
 FEWEST_STEPS, STEPS_PER_EXAMPLE, MOST_STEPS = 400, 2, 7_000
@@ -46,6 +47,8 @@ def _usual_exits(shape: NetworkShape) -> list[int]:
     depth = shape.depth
     if shape.backbone == "mobilenet":
         return [8, 12, depth]
+    if shape.backbone == "yamnet":
+        return [exit for exit in (4, 7) if exit < depth] + [depth]
     return sorted({1, max(1, min(3, depth - 1)), depth})
 
 
@@ -118,13 +121,14 @@ def recipe_for_dataset(wishes: Wishes, start: Start, entries: list[Entry]) -> Re
         rate = PUBLISHED_BACKBONE_RATE if is_published else OWN_BACKBONE_RATE
         inherited = _inherited(start.recipe, task)
         if is_published:  # it brings a backbone, and no exits worth keeping
-            kept = ("backbone", "beats", "mobilenet", "half_precision")
+            kept = ("backbone", "beats", "mobilenet", "yamnet", "half_precision")
             inherited["network"] = {key: inherited["network"][key] for key in kept}
         settings = merged(settings, inherited, {"schedule": {"backbone_rate": rate}})
     if task == "frames" and not is_published:
         rate = settings.get("front_end", {}).get("sample_rate", FrontEnd().sample_rate)
         fine = {"front_end": {"frame_hop": rate // FRAMES_PER_SECOND}}
-        settings = merged(settings, fine, {"network": {"mobilenet": {"strides": "frame"}}})
+        strides = {name: {"strides": "frame"} for name in ("mobilenet", "yamnet")}
+        settings = merged(settings, fine, {"network": strides})
     return _finished(settings, wishes, start)
 
 
@@ -149,7 +153,7 @@ def recipe_for_new_exits(wishes: Wishes, tagger: Network, entries: list[Entry]) 
     new_exits = {"features": "projected", "geometry": "lorentz", **CLIP_DEFAULTS["network"]}
     settings = merged(
         _defaults(stored.task, entries),
-        {key: whole[key] for key in (*SHAPE, "background", "polyphonic", "tree")},
+        {key: whole[key] for key in (*SHAPE, "background", "polyphonic", *NAMING)},
         {"network": new_exits | {"exits": early, "last": asdict(stored.network.exit_shapes()[-1])}},
         {"mixing": {"crop_seconds": None}, "loss": {"label_smoothing": 0.0}},
         {"calibration": {"loss": TAUGHT_LOSS}},

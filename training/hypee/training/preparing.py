@@ -29,7 +29,7 @@ class Job:
     checkpoint: Path
     cache: Path
     wishes: Wishes
-    init: str  # "imagenet", "random" or a path
+    init: str  # "imagenet", "random", "teacher" or a path
     adds_exits: bool  # to the tagger at `init`
     audio: Path | None
     custom: Iterable[nn.Module] | None  # the layers of a backbone that hypee does not know
@@ -45,10 +45,9 @@ def _plan_for_sources(job: Job, start: planning.Start) -> Plan:
     clips = read_catalogue(job.data, recipe)
     counts = Counter(dict.fromkeys(event_labels(clips, job.data), 1))  # sources have their weights
     recipe, labels = planning.with_tree(recipe, counts)
-    teacher = job.data / recipe.teaching.file if recipe.teaching.weight else None
-    if teacher and not teacher.is_file():
+    if recipe.teaching.weight and not (teacher := job.data / recipe.teaching.file).is_file():
         raise HypeeError(f"{teacher}: the teacher is missing; see teaching.file in the recipe")
-    return recipe, labels, ClipCorpus(clips, labels, recipe, job.cache, teacher)
+    return recipe, labels, ClipCorpus(clips, labels, recipe, job.cache, job.data)
 
 
 def _check_fit(tree: Tree, recipe: Recipe, labels: list[str], data: Path) -> None:
@@ -90,6 +89,10 @@ def prepare(job: Job, start: planning.Start) -> Plan:
     naming = {
         "label_weights": set(recipe.mixing.label_weights),
         "urgent": set(recipe.calibration.urgent),
+        "lacks": {name for n in recipe.calibration.negatives for name in n.lacks} - {*recipe.tree},
+        "vetted": set(recipe.teaching.vetted),
+        "audioset": set(recipe.audioset),
+        "aliases": set(recipe.aliases),
     }
     for setting, named in naming.items():
         if unknown := named - {*labels, *corpus.groups}:
@@ -97,6 +100,11 @@ def prepare(job: Job, start: planning.Start) -> Plan:
                 f"{job.wishes.origin}: {setting} names '{min(unknown)}', but no clip does"
             )
 
+    if start == planning.TEACHER and not recipe.can_reshape_its_teacher:
+        raise HypeeError(
+            "--init teacher needs a recipe with a teacher, and a slim YAMNet "
+            "on tiles of 64 bands by 48 frames, 10 ms apart"
+        )
     if job.int8:
         check_lowerable(recipe)
     return recipe, labels, corpus

@@ -27,7 +27,7 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Role = Literal["event", "unlabelled", "background", "distant", "room"]
+Role = Literal["event", "unlabelled", "natural", "background", "distant", "room"]
 Size = Annotated[int, Field(ge=1, le=8192)]
 Task = Literal["events", "tags", "multi-tags", "frames"]
 Geometry = Literal["lorentz", "euclidean", "prototypes"]
@@ -35,6 +35,7 @@ Settings = dict[str, Any]  # part of a recipe, as nested tables
 
 TASKS = get_args(Task)
 MOBILENET_DEPTH = 17
+YAMNET_WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 PART = "part"  # of a recipe, whose settings need not fit the defaults of the others
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -55,6 +56,7 @@ class FrontEnd:
     window: str = "hann"
     framing: str = "inside"
     floor_mode: str = "add"
+    spectrum: str = "power"
 
     def build(self) -> _core.FrontEnd:
         return _core.FrontEnd(**vars(self))
@@ -79,6 +81,30 @@ class MobileNetShape:
     width: Annotated[float, Field(gt=0, le=8)] = 1.0
     flavour: Literal["timm", "efficientat"] = "timm"  # BatchNorm's epsilon and the excitation gate
     strides: Literal["image", "frame"] = "image"
+
+
+@dataclass(frozen=True, config=STRICT)
+class YamnetShape:
+    widths: Annotated[tuple[Size, ...], Field(min_length=1)] = YAMNET_WIDTHS  # by layer
+    ranks: tuple[Annotated[int, Field(ge=0, le=8192)], ...] = ()  # of bottlenecks; 0 for none
+    strides: Literal["image", "frame"] = "image"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.widths == YAMNET_WIDTHS and not any(self.ranks)
+
+    def rank(self, layer: int) -> int:
+        return self.ranks[layer] if layer < len(self.ranks) else 0
+
+    @model_validator(mode="after")
+    def _fits_within_yamnet(self) -> Self:
+        limits = zip(self.widths, YAMNET_WIDTHS, strict=False)
+        is_wider = any(not self.rank(i) <= width <= most for i, (width, most) in enumerate(limits))
+        if not self.is_whole and (is_wider or len(self.widths) >= len(YAMNET_WIDTHS)):
+            raise ValueError(
+                f"a slim YAMNet has widths within {YAMNET_WIDTHS[:-1]}, and ranks within its widths"
+            )
+        return self
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -120,8 +146,9 @@ class NetworkShape:
     dropout: Share = 0.1
     geometry: Geometry = "lorentz"
     features: Literal["projected", "mean"] = "projected"
-    backbone: Literal["mobilenet", "beats", "custom"] = "mobilenet"
+    backbone: Literal["mobilenet", "yamnet", "beats", "custom"] = "mobilenet"
     mobilenet: MobileNetShape = Field(default_factory=MobileNetShape)
+    yamnet: YamnetShape = Field(default_factory=YamnetShape)
     beats: BeatsShape = Field(default_factory=BeatsShape)
     last: ExitShape | None = (
         None  # a tagger's own exit, which stays as it is and teaches the others
@@ -130,12 +157,22 @@ class NetworkShape:
 
     @property
     def depth(self) -> int:
-        depths = {"mobilenet": MOBILENET_DEPTH, "beats": self.beats.layers}
+        depths = {
+            "mobilenet": MOBILENET_DEPTH,
+            "yamnet": len(self.yamnet.widths),
+            "beats": self.beats.layers,
+        }
         return depths.get(self.backbone, self.exits[-1])
 
     @property
-    def backbone_shape(self) -> MobileNetShape | BeatsShape:
+    def backbone_shape(self) -> MobileNetShape | YamnetShape | BeatsShape:
+        if self.backbone == "yamnet":
+            return self.yamnet
         return self.beats if self.backbone == "beats" else self.mobilenet
+
+    @property
+    def is_slim_yamnet(self) -> bool:
+        return self.backbone == "yamnet" and not self.yamnet.is_whole
 
     @property
     def fits_imagenet(self) -> bool:
@@ -183,6 +220,7 @@ class Schedule:
     backbone_rate: Weight = 1.0  # the backbone's share of those rates; 0 freezes it
     mixed: bool = False  # the first half of the steps trains the last exit alone
     uses: Annotated[int, Field(ge=1, le=16)] = 1  # of each batch, as mixing costs as much as a step
+    averaged: Share = 0.0  # of the steps: the last, over which the weights are averaged
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
@@ -195,6 +233,9 @@ class Mixing:
     band_limit: Share = 0.2
     distractors: Share = 0.0
     overlaps: Share = 0.05  # two labels at once
+    cuts: Share = 0.15  # sounds that start late, and again that end early
+    natural: Share = 0.0  # excerpts with no labels, which need a teacher
+    devices: Share = 0.0  # through codecs, loudspeakers and the like
     # For the other tasks:
     crop_seconds: Annotated[float, Field(ge=0.2)] | None = None
     pairs: Share = 0.3
@@ -208,6 +249,19 @@ class Teaching:
     file: str = "yamnet.tflite"  # from the data folder
     size: Annotated[int, Field(ge=1, le=1024)] = 128  # how many components of its embedding
     warped: Share = 0.12  # of the examples: sounds changed past knowing, which have no label
+    scores: Weight = 0.0  # the weight of its class scores, beside that of its embedding
+    examples: Count = 100_000  # how many are mixed, shown to the teacher and kept
+    vetted: tuple[str, ...] = ()  # labels that count only where it hears some of them
+    mined: Share = 0.0  # how many earlier false alarms join a batch, as a share of it
+
+
+@dataclass(frozen=True, config=STRICT)
+class Negatives:
+    """Real recordings, whose calibration split must not raise some labels."""
+
+    folder: str
+    lacks: tuple[str, ...]  # labels or groups
+    only: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -218,6 +272,8 @@ class Calibration:
     smoothing: Annotated[int, Field(ge=1, le=64)] | None = None  # in hops; fewer report sooner
     room_margin: Weight = 0.0  # in dB, by which a faint sound must stand out from the recent room
     urgent: tuple[str, ...] = ()  # labels for which a miss is worse than a false alarm
+    watch_score: Share = 0.0  # from which the last exit decides an urgent label; 0 for never
+    negatives: tuple[Negatives, ...] = ()
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -228,17 +284,21 @@ class Source:
     only: tuple[str, ...] = ()
     rename: dict[str, str] = Field(default_factory=dict)
     weight: Positive = 1.0
+    varied: bool = True  # whether its sounds get mixing.pitch_variants, which a large one can spare
 
 
 @dataclass(frozen=True, config=STRICT)
 class Recipe:
     sources: tuple[Source, ...] = ()
+    left_out: tuple[str, ...] = ()  # patterns for the files or groups of any source
     task: Task = "events"
     fold: int | None = None  # the data's test fold, if it is not the last
     background: bool = True  # a published tagger has no such class
     polyphonic: bool = False  # for the task events: two labels can both be sure, or none
     licences: tuple[str, ...] = ()
     tree: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # what each group holds
+    audioset: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # each label's classes
+    aliases: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # and its everyday names
     front_end: FrontEnd = Field(default_factory=FrontEnd)
     tiling: Tiling = Field(default_factory=Tiling)
     network: NetworkShape = Field(default_factory=NetworkShape)
@@ -247,6 +307,11 @@ class Recipe:
     mixing: Mixing = Field(default_factory=Mixing)
     teaching: Teaching = Field(default_factory=Teaching)
     calibration: Calibration = Field(default_factory=Calibration)
+
+    @property
+    def folders(self) -> list[str]:
+        """All that it reads from the data folder."""
+        return [each.folder for each in (*self.sources, *self.calibration.negatives)]
 
     @property
     def is_softmax(self) -> bool:
@@ -264,6 +329,14 @@ class Recipe:
     def is_published(self) -> bool:
         """Whether it describes a published checkpoint, with or without new exits."""
         return not self.background
+
+    @property
+    def can_reshape_its_teacher(self) -> bool:
+        shape, tile = (
+            self.network,
+            (self.front_end.bands, self.front_end.frame_hop, self.tiling.frames),
+        )
+        return bool(self.teaching.weight) and shape.is_slim_yamnet and tile == (64, 160, 48)
 
     @property
     def _suits_a_teacher(self) -> bool:
@@ -290,6 +363,10 @@ class Recipe:
             raise ValueError("polyphonic is for the task events")
         if self.teaching.weight and not self._suits_a_teacher:
             raise ValueError("a teacher needs sources, 16 kHz and an even context of 1 to 3 s")
+        if self.calibration.negatives and not self.sources:
+            raise ValueError("calibration.negatives are for a recipe with sources")
+        if self.mixing.natural and not self.teaching.weight:
+            raise ValueError("mixing.natural needs a teacher")
         if (tiling.steps > 1) != (task == "frames") or tiling.steps > tiling.frames:
             raise ValueError("tiling.steps must be 2 to tiling.frames for the task frames, else 1")
         if tiling.context > 1 and task != "events":

@@ -12,18 +12,18 @@ from hypee.errors import HypeeError, blaming
 from hypee.training.backbones.imagenet import load_imagenet_weights
 from hypee.training.checkpoint import Checkpoint, load_checkpoint
 from hypee.training.network import Network, backbone_layers
-from hypee.training.planning import IMAGENET, RANDOM, Start
+from hypee.training.planning import IMAGENET, NEW_STARTS, RANDOM, Start
 from hypee.training.recipe import Recipe
 
 READ_SIZE = 1 << 20
 
 
-def fingerprint(files: list[tuple[Path, list[str]]], init: str) -> str:
+def fingerprint(files: list[tuple[Path, list[str]]], init: str = RANDOM) -> str:
     """Changes with anything outside the recipe that would change the weights.
 
     `files` are the training files, each with notes on how it is used.
     """
-    if init not in (IMAGENET, RANDOM):
+    if init not in NEW_STARTS:
         files, init = [*files, (Path(init), ["", ""])], "stored"
     digest = hashlib.sha256(init.encode())
     for path, notes in files:
@@ -99,7 +99,12 @@ def resumed_run(
 ) -> Checkpoint:
     run = load_checkpoint(checkpoint, custom)
     # These have no bearing on the weights.
-    stored = replace(run.network.recipe, calibration=recipe.calibration, licences=recipe.licences)
+    stored = replace(
+        run.network.recipe,
+        calibration=recipe.calibration,
+        licences=recipe.licences,
+        aliases=recipe.aliases,
+    )
     run.network.recipe = stored if learns_tree else replace(stored, tree=recipe.tree)
     if (run.network.recipe, run.fingerprint) != (recipe, data_print):
         raise HypeeError(

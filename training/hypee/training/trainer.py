@@ -15,12 +15,15 @@ from tqdm import tqdm
 from hypee.errors import HypeeError
 from hypee.training.checkpoint import Checkpoint, save_checkpoint
 from hypee.training.data.batches import Batch, Feeder
+from hypee.training.data.scene_bank import SceneBank
+from hypee.training.mining import Miner
 from hypee.training.objective import Objective
 from hypee.training.optimizer import Optimizer
 from hypee.training.recipe import Schedule
 from hypee.training.team import Team
 
 CHECKPOINT_SECONDS = 60
+MINED = "mined"  # where a checkpoint keeps the false alarms, among the parameters' states
 MOST_WORKERS, PREFETCHED = 8, 8
 ROUND_STEPS = 168  # between two uses of a batch; any likely number of workers divides it
 
@@ -58,8 +61,11 @@ def train(
     if team.size > 1:
         model = DistributedDataParallel(network, find_unused_parameters=schedule.mixed)
     optimizer = Optimizer(network, schedule, run.optimizer_state)
-    # On a CPU, the cores are better spent on the network, unless a teacher has to listen too.
-    wanted = bool(recipe.teaching.weight) if team.device.type == "cpu" else MOST_WORKERS
+    miner = None
+    if isinstance(feeder, SceneBank) and recipe.teaching.mined:
+        miner = Miner(feeder, recipe, run.optimizer_state.get(MINED, {}).get("rows"))
+    # On a CPU, the cores are better spent on the network.
+    wanted = 0 if team.device.type == "cpu" else MOST_WORKERS
     workers = min(wanted, (os.cpu_count() or 1) - 1)
     remaining = range(run.step, steps)
     batches = DataLoader(
@@ -78,18 +84,27 @@ def train(
         disable=None if team.leads else True,
     )
     losses, saved_at = list[Tensor](), time.monotonic()
-    for step, parts in enumerate(progress, start=run.step):
+    for step, batch in enumerate(progress, start=run.step):
         # The same dropout, resumed or not.
         torch.manual_seed((schedule.seed * 1_000_003 + step) * team.size + team.rank)
         last_only = schedule.mixed and step < steps // 2
-        batch = Batch._make(part if part is None else part.to(team.device) for part in parts)
-        loss = objective(model(batch.tiles, last_only), batch)
+        if miner:
+            batch = miner.extended(
+                batch, np.random.default_rng([schedule.seed, step, team.rank, 2])
+            )
+        batch = batch.to(team.device)
+        outputs = model(batch.tiles, last_only)
+        targets = objective.targets(outputs, batch)
+        loss = objective(outputs, batch, targets)
+        if miner:
+            miner.note(batch, outputs[-1].logits, targets)
         if not loss.isfinite():
             raise HypeeError(f"training diverged at step {step}; lower the recipe's learning rates")
         optimizer.descend(loss, step)
         losses.append(loss.detach())
         if team.leads and (step + 1 == steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
-            done = run._replace(optimizer_state=optimizer.state(), step=step + 1)
+            state = optimizer.state() | ({MINED: {"rows": miner.rows}} if miner else {})
+            done = run._replace(optimizer_state=state, step=step + 1)
             save_checkpoint(checkpoint, done)
             mean_loss = torch.stack(losses).mean()
             tqdm.write(f"step {done.step} of {steps}: loss {mean_loss:.3f}", sys.stderr)

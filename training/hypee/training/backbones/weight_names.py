@@ -37,7 +37,11 @@ def efficientat_names(layers: nn.Sequential) -> Names:
     return names
 
 
-def beats_names(depth: int) -> Names:
+def yamnet_names(layers: nn.Sequential) -> Names:
+    return {name: f"yamnet.{name}" for name in layers.state_dict()}
+
+
+def beats_names(layers: nn.Sequential) -> Names:
     embedding = {
         "patches": "patch_embedding",
         "patch_norm": "layer_norm",
@@ -61,7 +65,7 @@ def beats_names(depth: int) -> Names:
         "norm": "final_layer_norm",
     }
     names = {f"0.embedding.{ours}": theirs for ours, theirs in embedding.items()}
-    for i in range(depth):
+    for i in range(len(layers)):
         names |= {f"{i}.{ours}": f"encoder.layers.{i}.{theirs}" for ours, theirs in layer.items()}
     return names
 

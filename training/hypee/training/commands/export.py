@@ -29,9 +29,9 @@ from hypee.tree import Tree
 def _corpus(network: Network, options: argparse.Namespace) -> Corpus:
     recipe, labels, data = network.recipe, network.labels, options.data
     if recipe.sources:
-        if missing := [s.folder for s in recipe.sources if not (data / s.folder).is_dir()]:
+        if missing := [folder for folder in recipe.folders if not (data / folder).is_dir()]:
             raise HypeeError(f"{data}: it lacks the source {missing[0]}; see hypee-calibrate")
-        return ClipCorpus(read_catalogue(data, recipe), labels, recipe, options.cache)
+        return ClipCorpus(read_catalogue(data, recipe), labels, recipe, options.cache, data)
     fold = recipe.fold if options.fold is None else options.fold
     entries = split_dataset(
         data, options.audio, fold, Tree.of(recipe.tree), labelled=not recipe.network.last

@@ -20,7 +20,7 @@ from hypee.training.commands.options import (
     shared_settings,
 )
 from hypee.training.job import run_job
-from hypee.training.planning import IMAGENET, RANDOM, SHAPE
+from hypee.training.planning import IMAGENET, NEW_STARTS, RANDOM, SHAPE, TEACHER
 from hypee.training.preparing import Job
 from hypee.training.recipe import (
     DEFAULT_RECIPE,
@@ -39,8 +39,8 @@ def _file_settings(options: argparse.Namespace) -> Settings:
     """The bundled models' data is a layout of its own, which the default recipe describes."""
     own = read_settings(options.recipe) if options.recipe else {}
     parse_recipe(own, options.recipe, part=True)
-    sources = read_recipe(DEFAULT_RECIPE).sources
-    is_default_data = all((options.data / source.folder).is_dir() for source in sources)
+    folders = read_recipe(DEFAULT_RECIPE).folders
+    is_default_data = all((options.data / folder).is_dir() for folder in folders)
     if is_default_data and "sources" not in own and not options.add_exits:
         return merged(read_settings(DEFAULT_RECIPE), own)
     return own
@@ -66,12 +66,15 @@ def _init(options: argparse.Namespace, settings: Settings, has_recipe: bool) -> 
         return str(bundle_path(None if chosen == BUNDLED else chosen))
     network, depth = settings.get("network", {}), read_recipe(DEFAULT_RECIPE).network.exits[-1]
     fits_bundled = (
-        not {"backbone", "mobilenet"} & set(network) and max(network.get("exits", [0])) <= depth
+        not {"backbone", "mobilenet", "yamnet"} & set(network)
+        and max(network.get("exits", [0])) <= depth
     )
     if fits_bundled and not has_recipe:
         return str(DEFAULT_MODEL)
-    shape = parse_recipe(settings, options.recipe or "the options", part=True).network
-    return IMAGENET if shape.fits_imagenet else RANDOM
+    recipe = parse_recipe(settings, options.recipe or "the options", part=True)
+    if recipe.can_reshape_its_teacher:
+        return TEACHER
+    return IMAGENET if recipe.network.fits_imagenet else RANDOM
 
 
 def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> None:
@@ -94,7 +97,7 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
         check_writable(options.refine, options.force, [options.data, *filter(None, [options.tree])])
         if options.refine.resolve() in (options.out.resolve(), checkpoint.resolve()):
             raise HypeeError(f"{options.refine}: --refine needs a file of its own")
-    if from_file.get("sources") and init not in (IMAGENET, RANDOM):  # a stored model brings these
+    if from_file.get("sources") and init not in NEW_STARTS:  # a stored model brings these
         from_file = {key: value for key, value in from_file.items() if key not in SHAPE}
 
     wishes = Wishes(
@@ -137,7 +140,7 @@ def main(backbone: Sequence[nn.Module] | None = None) -> None:
     start(
         "--init",
         metavar="WHAT",
-        help="bundled (usually the default), imagenet, random, or a model's path",
+        help="bundled (usually the default), imagenet, random, teacher, or a model's path",
     )
     start(
         "--add-exits",

@@ -1,37 +1,20 @@
-"""Smoke alarms and doorbells, from their standard patterns."""
+"""Smoke alarms, the fire alarms of buildings, and doorbells, from their standard patterns."""
 
 import numpy as np
-from scipy import signal
 
 from hypee.arrays import Doubles
+from hypee.training.data import tones
 from hypee.training.data.effects import Random
 
-SECONDS = 5
 # Seconds on and off in turn. T3 (ISO 8201) is for fire, and T4 (UL 2034) for carbon monoxide.
 T3 = (0.5, 0.5, 0.5, 0.5, 0.5, 1.5)
 T4 = (0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 5.0)
 PIEZO_PITCH, LOW_SOUNDER_PITCH = (2850, 3500), 520.0
-BAR_PARTIALS = np.array([1, 2.756, 5.404, 8.933])  # of a struck bar with free ends
 WESTMINSTER = (4, 0, 2, -5, -5, 2, 4, 0)  # semitones
 
 
-def _keyed(time: Doubles, pattern: Doubles, rate: int, rng: Random) -> Doubles:
-    edges = np.cumsum(pattern)
-    is_on = edges.searchsorted(time % edges[-1], "right") % 2 == 0
-    inertia = np.exp(-1 / (rng.uniform(0.001, 0.015) * rate))
-    envelope: Doubles = signal.lfilter([1 - inertia], [1, -inertia], is_on)
-    return envelope
-
-
-def _harmonics(pitches: Doubles, strengths: Doubles, rate: int) -> Doubles:
-    orders = np.arange(1, len(strengths) + 1)
-    audible = strengths * (orders * pitches.max() < rate / 2)
-    tone: Doubles = audible @ np.sin(2 * np.pi * np.outer(orders, np.cumsum(pitches) / rate))
-    return tone
-
-
 def smoke_alarm(rate: int, rng: Random) -> Doubles:
-    time, kind = np.arange(SECONDS * rate) / rate, rng.random()
+    time, kind = tones.clock(rate), rng.random()
     if kind < 0.5:
         pattern = np.array(T3) * rng.uniform(0.85, 1.15) + np.tile([1, -1], 3) * rng.normal(0, 0.05)
     elif kind < 0.62:
@@ -45,9 +28,70 @@ def smoke_alarm(rate: int, rng: Random) -> Doubles:
         pitch, strengths = rng.uniform(*PIEZO_PITCH), 10 ** -np.array([0, rng.uniform(0.5, 2.5)])
     sweep = rng.uniform(0.01, 0.12) * (rng.random() < 0.3) * (time / pattern[:2].sum() % 1 - 0.5)
     tremor = rng.uniform(0, 0.004) * np.sin(2 * np.pi * rng.uniform(3, 120) * time)
-    tone = _harmonics(pitch * (1 + sweep + tremor), strengths, rate)
+    tone = tones.harmonics(pitch * (1 + sweep + tremor), strengths, rate)
     rattle = rng.standard_normal(len(time)) * 10 ** rng.uniform(-3.5, -1.5)
-    return (tone + rattle) * _keyed(time, pattern, rate, rng)
+    return (tone + rattle) * tones.keyed(time, pattern, rate, rng)
+
+
+def _fire_pattern(rate: int, steady_share: float, rng: Random) -> Doubles:
+    """T3, an even march time, or no pause at all."""
+    kind = rng.random()
+    pattern = np.array(T3) if kind > 0.55 else np.ones(2) / rng.uniform(1.6, 4.5)
+    pattern = np.array([tones.SECONDS, 1.0]) if kind < steady_share else pattern
+    return tones.keyed(tones.clock(rate), pattern * rng.uniform(0.9, 1.15), rate, rng)
+
+
+def fire_horn(rate: int, rng: Random) -> Doubles:
+    """A harsh buzz through a resonator that is loudest near 3 kHz, often overloading the phone."""
+    time, pitch = tones.clock(rate), 55 * 2 ** rng.uniform(0, 2.9)
+    cycles = np.cumsum(pitch * (1 + rng.normal(0, 10 ** rng.uniform(-2, -0.2), len(time)))) / rate
+    pulses = np.diff(np.floor(cycles), prepend=0)
+    source = pulses + rng.standard_normal(len(time)) * pulses.std() * 10 ** rng.uniform(-2, -0.3)
+    frequencies = np.fft.rfftfreq(len(time), 1 / rate) + 1
+    octaves = np.log2(frequencies / np.clip(rng.normal(2900, 500), 1500, 0.45 * rate))
+    resonance = (1 + (octaves / rng.uniform(0.08, 0.5)) ** 2) ** -rng.uniform(0.6, 1.3)
+    buzz = tones.coloured(np.fft.irfft(np.fft.rfft(source) * resonance), rate, 4, rng)
+    buzz = np.tanh(buzz / buzz.std() * 10 ** rng.uniform(-1, 0.4))
+    horn: Doubles = buzz * _fire_pattern(rate, 0.25, rng)
+    return horn
+
+
+def fire_sounder(rate: int, rng: Random) -> Doubles:
+    """The tones of EN 54-3 sounders and their like."""
+    time, kind = tones.clock(rate), rng.random()
+    envelope = np.ones(len(time))
+    if kind < 0.25:  # a slow whoop
+        rise, low = rng.uniform(1.2, 3.8), rng.uniform(400, 650)
+        pattern = np.array([rise, rng.uniform(0.05, 0.6)])
+        pitches = low * (1 + rng.uniform(0.8, 1.6) * np.minimum(time % pattern.sum() / rise, 1))
+        envelope = tones.keyed(time, pattern, rate, rng)
+    elif kind < 0.33:  # Germany's falling saw
+        pitches = 1200 - 700 * (time * rng.uniform(0.9, 1.1) % 1)
+    elif kind < 0.55:  # a quick, narrow sweep
+        low = rng.choice([800, 2400]) * rng.uniform(0.92, 1.15)
+        pitches = low * (1 + 0.21 * (time * rng.choice([1, 3, 7, 9, 50]) % 1))
+    elif kind < 0.75:  # two tones by turns, faster than a vehicle's
+        turns = (time * rng.uniform(3.6, 8)).astype(int) % 2
+        pitches = rng.choice([640, 800, 2400]) * rng.uniform(0.92, 1.1) * (1 + 0.21 * turns)
+    else:  # one low tone, which wakes sleepers best
+        pitches = np.full(len(time), rng.choice([520, 520, 660, 970]) * rng.uniform(0.95, 1.05))
+        envelope = _fire_pattern(rate, 0, rng)
+    strengths = tones.electronic_timbre(rng) ** 0.5
+    return tones.coloured(tones.harmonics(pitches, strengths, rate), rate, 6, rng) * envelope
+
+
+def fire_bell(rate: int, rng: Random) -> Doubles:
+    """A large gong, lower than an alarm clock's, and without a telephone's pauses."""
+    strikes = tones.hammer(np.ones(tones.SECONDS * rate), rng.uniform(12, 60), rate, rng)
+    return tones.ringing(strikes, rng.uniform(450, 1100), rate, rng)
+
+
+def door_ringer(rate: int, rng: Random) -> Doubles:
+    """A small electric bell, rung for as long as a finger presses."""
+    presses = np.array([rng.uniform(0.15, 1.2), rng.choice([rng.uniform(0.1, 0.4), 5]), 0.5, 5])
+    envelope = tones.keyed(tones.clock(rate), presses, rate, rng)
+    strikes = tones.hammer(envelope, rng.uniform(25, 60), rate, rng)
+    return tones.ringing(strikes, rng.uniform(900, 2200), rate, rng)
 
 
 def doorbell(rate: int, rng: Random) -> Doubles:
@@ -57,11 +101,11 @@ def doorbell(rate: int, rng: Random) -> Doubles:
     tune = tunes[rng.choice(len(tunes), p=[0.62, 0.15, 0.08, 0.05, 0.1])]
     pitch, beat, decay = 520 * 2 ** rng.uniform(0, 1.1), rng.uniform(0.22, 0.9), rng.uniform(1, 4.5)
     is_struck = rng.random() < 0.65
-    partials = BAR_PARTIALS if is_struck else np.arange(1.0, 10, rng.integers(1, 3))
+    partials = tones.BAR_PARTIALS if is_struck else np.arange(1.0, 10, rng.integers(1, 3))
     strengths = partials ** -rng.uniform(0.3, 2) * rng.lognormal(0, 0.7, len(partials))
     decays = decay * partials ** (rng.uniform(0.3, 1) * is_struck)
     thud = is_struck * 10 ** rng.uniform(-2, -0.2)
-    track = np.zeros(SECONDS * rate)
+    track = np.zeros(tones.SECONDS * rate)
     for index, semitones in enumerate(tune):
         start = round(index * beat * rate)
         time = np.arange(len(track) - start) / rate

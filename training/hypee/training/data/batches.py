@@ -10,10 +10,31 @@ from hypee.arrays import Floats
 from hypee.training.data.effects import Random
 
 
+class Taught(NamedTuple):
+    """What the teacher made of each example's first and last window; NaN if it did not listen."""
+
+    components: Tensor  # [examples, windows, size], of its embedding
+    scores: Tensor  # [examples, windows, classes]
+    is_natural: Tensor  # [examples]: whether its scores stand in for labels
+    rows: Tensor  # [examples]: where each is kept
+
+
 class Batch(NamedTuple):
     tiles: Tensor  # [examples, tiles, 1, bands, frames]
     targets: Tensor  # [examples, hops or steps, classes]; NaN for an example with no label
-    lessons: Tensor | None = None  # [examples, halves, size] from a teacher; NaN where it has none
+    taught: Taught | None = None
+
+    def to(self, device: torch.device) -> "Batch":
+        taught = self.taught and Taught._make(part.to(device) for part in self.taught)
+        return Batch(self.tiles.to(device), self.targets.to(device), taught)
+
+    def joined(self, other: "Batch") -> "Batch":
+        """Of two that are taught."""
+        assert self.taught
+        assert other.taught
+        taught = Taught._make(map(torch.cat, zip(self.taught, other.taught, strict=True)))
+        tiles, targets = map(torch.cat, zip(self[:2], other[:2], strict=True))
+        return Batch(tiles, targets, taught)
 
 
 class Feeder(Protocol):

@@ -1,10 +1,11 @@
 """Which clips a recipe's sources hold, and which split each belongs to."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import pairwise, product
 from pathlib import Path
 
-from hypee.datasets.splits import SPLITS, most_protected
+from hypee.datasets.splits import CALIBRATION, SPLITS, most_protected
 from hypee.datasets.text import read_table
 from hypee.errors import HypeeError
 from hypee.training.data.clip import Clip
@@ -59,7 +60,20 @@ def read_catalogue(root: Path, recipe: Recipe) -> list[Clip]:
             listings.append((clip.group, clip.split))
         clips += _chosen_clips(listed, root, source)
     kept = most_protected(listings)
-    return [clip for clip in clips if clip.split == kept[clip.group]]
+    clips = [clip for clip in clips if clip.split == kept[clip.group]]
+    for pattern in recipe.left_out:
+        clips = [c for c in clips if not (c.path.match(pattern) or fnmatchcase(c.group, pattern))]
+    return clips
+
+
+def negative_clips(root: Path, recipe: Recipe) -> list[tuple[Path, tuple[str, ...]]]:
+    """Each with the labels and groups that it lacks."""
+    found = []
+    for negatives in recipe.calibration.negatives:
+        source = Source(role="unlabelled", folder=negatives.folder, only=negatives.only)
+        clips = _chosen_clips(list(_listed_clips(root, source)), root, source)
+        found += [(clip.path, negatives.lacks) for clip in clips if clip.split == CALIBRATION]
+    return found
 
 
 def event_labels(clips: list[Clip], root: Path) -> list[str]:

@@ -9,6 +9,8 @@ from typing import Protocol
 
 from tqdm import tqdm
 
+from hypee.audio import read_mono
+from hypee.calibration.false_alarms import Negative
 from hypee.datasets.entries import Entry, labels_of, without_coarse_clips
 from hypee.datasets.folders import unlabelled_audio
 from hypee.datasets.reading import check_audio, read_dataset
@@ -17,14 +19,17 @@ from hypee.errors import HypeeError
 from hypee.model import Model
 from hypee.observing import Recording, recordings_of
 from hypee.training.data.batches import Feeder
+from hypee.training.data.catalogue import negative_clips
 from hypee.training.data.clip import Clip
 from hypee.training.data.clip_cache import decoded, open_samples
 from hypee.training.data.crops import Cropper
 from hypee.training.data.cutting import cut_clips
 from hypee.training.data.library import Library
+from hypee.training.data.scene_bank import SceneBank
 from hypee.training.data.scene_feeder import SceneFeeder
 from hypee.training.data.scenes import Mixer
 from hypee.training.data.soundscapes import soundscapes
+from hypee.training.data.teacher import Teacher
 from hypee.training.recipe import Recipe
 from hypee.tree import Tree
 
@@ -37,12 +42,15 @@ class Corpus(Protocol):
     def training_files(self) -> list[tuple[Path, list[str]]]:
         """Each with notes on how it is used."""
 
-    def feeder(self) -> Feeder: ...
+    def feeder(self, key: str) -> Feeder:
+        """`key` stands for the training files, for whatever it keeps in the cache."""
 
     def training_library(self) -> Library | None:
         """The isolated clips, if it mixes scenes from any."""
 
     def recordings(self, split: str, model: Model) -> Iterator[Recording]: ...
+
+    def negatives(self, model: Model) -> Iterator[Negative]: ...
 
 
 def _trains_an_event(clip: Clip) -> bool:
@@ -64,9 +72,11 @@ class ClipCorpus:
         labels: list[str],
         recipe: Recipe,
         cache: Path,
-        teacher: Path | None = None,
+        root: Path | None = None,
     ) -> None:
-        self._teacher = teacher
+        """`root` is the data folder of a recipe with sources."""
+        self._teacher = root / recipe.teaching.file if root and recipe.teaching.weight else None
+        self._negatives = negative_clips(root, recipe) if root else []
         self._clips, self._labels, self._recipe, self._cache = clips, labels, recipe, cache
         self.groups = _groups_among((c.label for c in clips if _trains_an_event(c)), recipe)
         self._libraries: dict[str, Library] = {}
@@ -87,14 +97,21 @@ class ClipCorpus:
     def training_library(self) -> Library:
         return self.library(TRAIN)
 
-    def feeder(self) -> Feeder:
+    def feeder(self, key: str) -> Feeder:
         mixer = Mixer(self.library(TRAIN), self._recipe, self._labels + self.groups)
-        return SceneFeeder(mixer, self._recipe, self._teacher)
+        if self._teacher:
+            return SceneBank(mixer, self._recipe, Teacher(self._teacher), key, self._cache)
+        return SceneFeeder(mixer, self._recipe)
 
     def recordings(self, split: str, model: Model) -> Iterator[Recording]:
         return soundscapes(
             self.library(split), self._recipe.calibration.passes, self._recipe.schedule.seed
         )
+
+    def negatives(self, model: Model) -> Iterator[Negative]:
+        for path, names in self._negatives:
+            lacks = Tree.of(self._recipe.tree).members(names, model.labels).any(0).nonzero()[0]
+            yield Negative(read_mono(path, model.sample_rate), lacks)
 
 
 class DatasetCorpus:
@@ -127,9 +144,9 @@ class DatasetCorpus:
     def training_library(self) -> Library | None:
         return self._clips.training_library() if self._clips else None
 
-    def feeder(self) -> Feeder:
+    def feeder(self, key: str) -> Feeder:
         if self._clips:
-            return self._clips.feeder()
+            return self._clips.feeder(key)
         return Cropper(self._split(TRAIN), self._labels + self.groups, self._recipe, self._cache)
 
     def recordings(self, split: str, model: Model) -> Iterator[Recording]:
@@ -139,6 +156,9 @@ class DatasetCorpus:
         takes_all = self._recipe.has_background or not self._has_labels
         entries = without_coarse_clips(self._split(split), self._recipe.tree)
         return recordings_of((entry for entry in entries if entry.marks or takes_all), model)
+
+    def negatives(self, model: Model) -> Iterator[Negative]:
+        return iter(())
 
 
 def split_dataset(

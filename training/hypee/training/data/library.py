@@ -23,7 +23,7 @@ class Library:
         for clip in tqdm(chosen, f"reading {split} clips", unit="clip", disable=None):
             role = clip.source.role
             # Unlabelled sounds get variants too, or the vocoder's trace would give events away.
-            is_varied = split == "train" and role in ("event", "unlabelled")
+            is_varied = split == "train" and role in ("event", "unlabelled") and clip.source.varied
             if clip.source.layout == "synthetic":
                 found = [
                     [path] for path in synthetic_files(clip.path.name, split, self.rate, cache)
@@ -47,6 +47,7 @@ class Library:
         distractors = [path for k in kinds for path in synthetic_files(k, split, self.rate, cache)]
         self.events = [pool("event", label) for label in labels]
         self.unlabelled = pool("unlabelled", more=distractors)
+        self.natural = pool("natural")
         self.backgrounds = pool("background")
         self.distant = pool("distant")
         distant_labels = {clip.label for clip in chosen if clip.source.role == "distant"}

@@ -29,8 +29,13 @@ class Track(NamedTuple):
         return heard
 
 
-def place(sound: Floats, length: int, tile_size: int, library: Library, rng: Random) -> Track:
-    """The sound at a random offset in an empty track, sometimes cut short or in a room."""
+def place(
+    sound: Floats, length: int, tile_size: int, library: Library, rng: Random, cuts: float = 0.15
+) -> Track:
+    """The sound at a random offset in an empty track, sometimes in a room.
+
+    `cuts` is the chance that it starts late, and again that it ends early.
+    """
     block, rate = tile_size // 8, library.rate
     powers = block_powers(sound, block) + 1e-12
     loudest_tile = np.convolve(powers, np.ones(8) / 8).max()
@@ -41,9 +46,9 @@ def place(sound: Floats, length: int, tile_size: int, library: Library, rng: Ran
     offset = int(rng.integers(length)) - moment
     lead_in = round(effects.LONGEST_REVERB_SECONDS * rate / 2)
     begin, end = max(0, -offset - lead_in), length - offset + block
-    if rng.random() < 0.15:
+    if rng.random() < cuts:
         begin = max(begin, moment - int(rng.integers(length // 2)))
-    if rng.random() < 0.15:
+    if rng.random() < cuts:
         end = min(end, moment + block + int(rng.integers(length // 2)))
     sound = effects.fade_edges(sound[begin:end], rate, 0.001, 0.02)
     if library.rooms and rng.random() < 0.35:

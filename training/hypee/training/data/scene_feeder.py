@@ -1,38 +1,24 @@
 """Scenes as batches of tiles and targets."""
 
-from itertools import count, islice
-from pathlib import Path
-
 import numpy as np
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hypee.arrays import Floats
-from hypee.extras import needing
 from hypee.training.data.batches import Batch, as_batch, flatten_some
 from hypee.training.data.effects import Random
 from hypee.training.data.scenes import Mixer, Scene
 from hypee.training.recipe import Recipe
 
-TEACHER_EXAMPLES = 3000  # from which the main components of its embedding are found
 RECOLOURING = 2  # dB
+UNLABELLED_KINDS = ("warped", "natural")
 
 
 class SceneFeeder:
-    def __init__(self, mixer: Mixer, recipe: Recipe, teacher_file: Path | None) -> None:
-        self._mixer, self._recipe, self._teacher = mixer, recipe, None
-        if teacher_file:
-            with needing("teacher", "a teacher"):
-                from hypee.training.data.teacher import Teacher, Yamnet
-            rng, examples = (
-                np.random.default_rng(0),
-                min(TEACHER_EXAMPLES, 4 * recipe.schedule.steps + 100),
-            )
-            heard = (mixer.scene(mixer.length, rng).clear for _ in count())
-            sounds = islice((clear for clear in heard if clear is not None), examples)
-            self._teacher = Teacher(Yamnet(teacher_file), sounds, recipe.teaching.size)
+    def __init__(self, mixer: Mixer, recipe: Recipe) -> None:
+        self._mixer, self._recipe = mixer, recipe
 
-    def batch(self, step: int, size: int, rng: Random) -> Batch:
+    def mixed(self, size: int, rng: Random) -> tuple[list[Scene], Floats, Floats]:
+        """New scenes, with their spectrograms and targets."""
         mixer, front_end = self._mixer, self._recipe.front_end.build()
         # The device fills a stream that is shorter than a tile with silent frames.
         ends = mixer.length - rng.integers(mixer.tile_size, size=size) * (rng.random(size) < 0.1)
@@ -40,12 +26,11 @@ class SceneFeeder:
         spectrograms = front_end.log_mel(np.stack([scene.samples for scene in scenes]))
         for spectrogram, end in zip(spectrograms, ends, strict=True):
             spectrogram[:, end // self._recipe.front_end.frame_hop :] = front_end.silence
-        batch = as_batch(spectrograms, mixer.context, self._targets(scenes))
-        if not self._teacher:
-            return batch
-        untaught = np.full((2, self._recipe.teaching.size), np.nan, np.float32)
-        lessons = [untaught if s.clear is None else self._teacher.lesson(s.clear) for s in scenes]
-        return batch._replace(lessons=torch.from_numpy(np.stack(lessons)))
+        return scenes, spectrograms, self._targets(scenes)
+
+    def batch(self, step: int, size: int, rng: Random) -> Batch:
+        _, spectrograms, targets = self.mixed(size, rng)
+        return as_batch(spectrograms, self._mixer.context, targets)
 
     def vary(self, batch: Batch, rng: Random) -> Batch:
         """What is cheap enough to do anew each time that a batch is used."""
@@ -73,5 +58,5 @@ class SceneFeeder:
             strongest = labels.max(-1, keepdims=True)
             columns = labels * strongest / (labels.sum(-1, keepdims=True) + 1e-12), 1 - strongest
         targets: Floats = np.concatenate(columns, axis=-1, dtype=np.float32)
-        targets[[not scene.is_labelled for scene in scenes]] = np.nan
+        targets[[scene.kind in UNLABELLED_KINDS for scene in scenes]] = np.nan
         return targets

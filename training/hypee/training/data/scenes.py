@@ -8,6 +8,7 @@ from hypee.arrays import Floats
 from hypee.levels import gain
 from hypee.training.data import effects
 from hypee.training.data.backgrounds import FAINT_LEVEL, background, synthetic_background
+from hypee.training.data.devices import through_a_device
 from hypee.training.data.effects import Random
 from hypee.training.data.library import Library
 from hypee.training.data.placing import Track, place
@@ -24,14 +25,15 @@ QUIET_LEVEL = (-80, -48, -26)
 SYNTHETIC_LEVEL = (-50, -25, -6)
 # Every room rustles and ticks. A faint sound is an event only if it stands this far above it.
 CLUTTER_HEIGHT = 16
-LARGEST_WARP = 2.2  # of the speed
+PEAK_HEIGHT = 4  # dB: how far a sound's loudest 50 ms usually lie above its loudest tile
+LARGEST_WARP, NATURAL_WARP = 2.2, 1.45  # of the speed
 TEACHER_LEVEL, TEACHER_NOISE = -16, -28  # in dB: against full scale, and at most against the sounds
 
 
 class Scene(NamedTuple):
     samples: Floats
     presence: Floats  # [tiles, labels + 1]: how surely each holds a label, or an unlabelled sound
-    is_labelled: bool = True
+    kind: str
     clear: Floats | None = None  # its sounds, if it has any, as a teacher hears them best
 
 
@@ -49,6 +51,7 @@ class Mixer:
             "overlap": self.mixing.overlaps,
             "warped": recipe.teaching.warped * bool(recipe.teaching.weight),
             "unlabelled": self.mixing.distractors,
+            "natural": self.mixing.natural * bool(library.natural),
         }
         rest = max(0, 1 - sum(chosen.values()))
         self.kinds = list(SCENES | chosen)
@@ -62,13 +65,14 @@ class Mixer:
         if kind == "synthetic":
             level = rng.triangular(*SYNTHETIC_LEVEL)
             noise = synthetic_background(self.length, self.rate, rng)
-            return Scene(self._disturb(noise, level, rng) * gain(level), presence)
+            return Scene(self._disturb(noise, level, rng) * gain(level), presence, kind)
         if kind == "quiet" or (kind == "unlabelled" and not self.library.unlabelled):
             level = rng.triangular(*QUIET_LEVEL)
-            return Scene(self._record(self._room(level, rng), level, rng), presence)
+            return Scene(self._record(self._room(level, rng), level, rng), presence, kind)
 
-        sounds = self._warped_sounds(rng) if kind == "warped" else self._sounds(kind, rng)
+        sounds = self._sounds(kind, rng)
         is_drone = any(self.library.can_be_distant[k] for k, _ in sounds if k < self.labels)
+        is_drone |= kind == "natural"  # it may be one
         level = rng.triangular(*DRONE_LEVEL if is_drone else EVENT_LEVEL)
         depth = rng.triangular(*EVENT_ABOVE_BACKGROUND)
         if level < FAINT_LEVEL:
@@ -83,21 +87,22 @@ class Mixer:
             presence[:, column] = np.maximum(presence[:, column], heard)
         clear = foreground * gain(TEACHER_LEVEL)
         clear += noise * gain(TEACHER_LEVEL + min(-depth, TEACHER_NOISE))
-        return Scene(
-            self._record(foreground + noise * gain(-depth), level, rng),
-            presence,
-            kind != "warped",
-            clear,
-        )
+        samples = self._record(foreground + noise * gain(-depth), level, rng)
+        return Scene(samples, presence, kind, clear)
 
     def _track(self, pool: Pool, speed: float, rng: Random) -> Track:
         sound = pool.sound(rng, 3 * self.length)
         if rng.random() < 0.7:
             sound = effects.change_speed(sound, speed ** rng.uniform(-1, 1))
-        return place(sound, self.length, self.tile_size, self.library, rng)
+        return place(sound, self.length, self.tile_size, self.library, rng, self.mixing.cuts)
 
     def _sounds(self, kind: str, rng: Random) -> list[tuple[int, Track]]:
         """Each with its column of the presence."""
+        if kind == "warped":
+            return self._warped_sounds(rng)
+        if kind == "natural":  # a quiet passage of a long recording is played as loud as any
+            track = self._track(self.library.natural, NATURAL_WARP, rng)
+            return [(self.labels, track.louder(-10 * np.log10(track.loudest_tile) - PEAK_HEIGHT))]
         pools = [*self.library.events, self.library.unlabelled]
         first = (
             self.labels if kind == "unlabelled" else rng.choice(self.labels, p=self.label_shares)
@@ -134,7 +139,10 @@ class Mixer:
             mixture = effects.microphone(mixture, self.rate, self.mixing.band_limit, rng)
         if rng.random() < 0.05:
             mixture = effects.overload(mixture, rng)
-        recorded: Floats = np.clip(mixture * gain(level), -1, 1)
+        mixture = mixture * gain(level)
+        if self.mixing.devices and rng.random() < self.mixing.devices:
+            mixture = through_a_device(mixture, self.rate, rng)
+        recorded: Floats = np.clip(mixture, -1, 1)
         return recorded
 
     def _disturb(self, noise: Floats, level: float, rng: Random) -> Floats:

@@ -13,7 +13,7 @@ from scipy import signal
 from hypee.arrays import Doubles, Floats
 from hypee.datasets.splits import SPLITS
 from hypee.levels import trimmed
-from hypee.training.data import alarms
+from hypee.training.data import alarms, signals
 from hypee.training.data.backgrounds import coloured_noise, wander
 from hypee.training.data.clip_cache import cached
 from hypee.training.data.effects import Random
@@ -102,7 +102,14 @@ KINDS: dict[str, Callable[[int, Random], Doubles]] = {
     "rustle": _rustle,
     "beeps": _beeps,
     "smoke_alarm": alarms.smoke_alarm,
+    "fire_horn": alarms.fire_horn,
+    "fire_sounder": alarms.fire_sounder,
+    "fire_bell": alarms.fire_bell,
     "doorbell": alarms.doorbell,
+    "door_ringer": alarms.door_ringer,
+    "telephone": signals.telephone,
+    "ringtone": signals.ringtone,
+    "appliance_beep": signals.appliance_beep,
 }
 
 

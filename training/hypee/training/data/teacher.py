@@ -1,60 +1,60 @@
-"""YAMNet as a teacher: what it learned from AudioSet, as targets for the stages' features."""
+"""YAMNet as a teacher: what it learned from AudioSet, as targets for features and for scores."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter
+import torch
+from torch import Tensor
 
 from hypee.arrays import Floats
-from hypee.errors import blaming
+from hypee.errors import HypeeError
+from hypee.training.published.reading import read_published
+from hypee.training.recipe import FrontEnd
+from hypee.training.wishes import Wishes
 
-WINDOW, EMBEDDING_SIZE = 15_600, 1024
-
-
-class Yamnet:
-    """Its TensorFlow Lite file gives only scores, so its output is moved to the layer before."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with blaming(f"{path}, the teacher", Exception):
-            content = bytearray(path.read_bytes())
-            tensors = Interpreter(model_content=bytes(content)).get_tensor_details()
-            pooled = [t for t in tensors if list(t["shape"]) == [1, 1, 1, EMBEDDING_SIZE]]
-            if not pooled or pooled[-1]["dtype"] != np.int8:
-                raise ValueError("it is not YAMNet's int8 build")
-            graph = schema.Model.GetRootAs(content).Subgraphs(0)
-            self._input, self._output = graph.Inputs(0), pooled[-1]["index"]
-            graph.OutputsAsNumpy()[0] = self._output
-            self._interpreter = Interpreter(model_content=bytes(content), num_threads=1)
-            self._interpreter.allocate_tensors()
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return Yamnet, (self._path,)
-
-    def embed(self, samples: Floats) -> Floats:
-        """[2, EMBEDDING_SIZE]: of the first and the last window. Roots keep weak units in play."""
-        rows = []
-        for window in samples[:WINDOW], samples[-WINDOW:]:
-            self._interpreter.set_tensor(self._input, np.ascontiguousarray(window, np.float32))
-            self._interpreter.invoke()
-            rows.append(self._interpreter.get_tensor(self._output).ravel())
-        roots: Floats = np.sqrt(np.array(rows, np.float32) + 128)
-        return roots
+WINDOWS = 2  # the first and the last of an example
+BATCH = 32  # windows; smaller batches spend half of their time laying out the weights
 
 
 class Teacher:
-    """Its lessons are the embedding's main components, half whitened, with a variance of 1."""
+    def __init__(self, path: Path) -> None:
+        self.network = read_published(path, Wishes({}), with_head=True).requires_grad_(False)
+        if self.network.recipe.network.backbone != "yamnet":
+            raise HypeeError(f"{path}: the teacher must be YAMNet")
+        self.width = self.network.stages[0].features.width
 
-    def __init__(self, yamnet: Yamnet, examples: Iterable[Floats], size: int) -> None:
-        embeddings = np.concatenate([yamnet.embed(samples) for samples in examples])
-        self._yamnet, self._mean = yamnet, embeddings.mean(0)
-        variances, axes = np.linalg.eigh(np.cov(embeddings.T))
+    def windows(self, examples: Floats, heard_by: FrontEnd | None = None) -> Tensor:
+        """From [examples, samples] to spectrograms, [examples * WINDOWS, 1, bands, frames]."""
+        front_end = (heard_by or self.network.recipe.front_end).build()
+        length = front_end.samples_in(self.network.recipe.tiling.frames)
+        ends = np.stack([examples[:, :length], examples[:, -length:]], axis=1)
+        return torch.from_numpy(front_end.log_mel(ends.reshape(-1, length)))[:, None]
+
+    def embed(self, examples: Floats) -> Floats:
+        """[examples, WINDOWS, width]"""
+        batches = torch.split(self.windows(examples), BATCH)
+        parts = [self.network.stages[0](batch)[0] for batch in batches]
+        return torch.cat(parts).reshape(-1, WINDOWS, self.width).numpy()
+
+    def scores(self, embeddings: Tensor) -> Tensor:
+        logits: Tensor = self.network.heads[0](embeddings)[1]
+        return logits.sigmoid()
+
+
+class Components:
+    """An embedding's main components, half whitened, with a variance of 1.
+
+    They are those of its roots, which keep weak units in play.
+    """
+
+    def __init__(self, embeddings: Tensor, size: int) -> None:
+        roots = embeddings.sqrt().double()
+        variances, axes = torch.linalg.eigh(roots.T.cov())
         axes = axes[:, -size:] / (variances[-size:] + 1e-6) ** 0.25
-        axes *= np.sign(axes.sum(0))  # the same on every machine, for a run that is resumed
-        self._axes = (axes / ((embeddings - self._mean) @ axes).std()).astype(np.float32)
+        axes *= axes.sum(0).sign()  # the same on every machine, for a run that is resumed
+        self._mean = roots.mean(0).float()
+        self._axes = (axes / ((roots - self._mean) @ axes).std()).float()
 
-    def lesson(self, samples: Floats) -> Floats:
-        lesson: Floats = (self._yamnet.embed(samples) - self._mean) @ self._axes
-        return lesson
+    def __call__(self, embeddings: Tensor) -> Tensor:
+        components: Tensor = (embeddings.sqrt() - self._mean) @ self._axes
+        return components

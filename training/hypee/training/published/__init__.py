@@ -1,1 +1,1 @@
-"""Checkpoints of BEATs, EfficientAT and PretrainedSED, as their publishers release them."""
+"""Checkpoints of YAMNet, BEATs, EfficientAT and PretrainedSED, as their publishers release them."""

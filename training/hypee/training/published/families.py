@@ -26,6 +26,12 @@ FRAME_MN_FRONT_END = EFFICIENTAT_FRONT_END | {
     "sample_rate": 16_000, "window_size": 400, "frame_hop": 160, "fft_size": 512,
     "max_frequency": 7_000, "floor_mode": "max", "floor": 1e-7,
 }  # fmt: skip
+YAMNET_FRONT_END: Settings = {
+    "sample_rate": 16_000, "window_size": 400, "frame_hop": 160, "fft_size": 512,
+    "bands": 64, "min_frequency": 125, "max_frequency": 7_500,
+    "spectrum": "magnitude", "floor": 1e-3, "offset": 0, "scale": 1,
+}  # fmt: skip
+YAMNET_SECONDS = 0.975
 
 BEATS_SIZES = {
     "encoder_layers": "layers",
@@ -60,6 +66,7 @@ class Family(NamedTuple):
     network: Settings
     features: str  # how its own head pools
     heads: dict[str, str]  # the module that serves each task, the usual task first
+    clip_seconds: float = 10
 
 
 def plain_names(weights: Weights) -> Weights:
@@ -95,6 +102,9 @@ def family_of(weights: Weights, cfg: dict[str, Any], file_name: str) -> Family:
         raise ValueError("PretrainedSED's models with a recurrent head are not supported")
     if any(name.startswith("quantize") for name in weights):
         raise ValueError("it is a BEATs tokenizer, not a BEATs model")
+    if "yamnet.0.mixing.weight" in weights:
+        shape, heads = {"backbone": "yamnet"}, {"multi-tags": "predictor"}
+        return Family("YAMNet", YAMNET_FRONT_END, shape, "mean", heads, YAMNET_SECONDS)
     is_sed = "strong_head.weight" in weights or "weak_head.weight" in weights
     # Each of their files has both heads, and only its name says which one was trained.
     sed_heads = {"frames": "strong_head", "multi-tags": "weak_head"}
@@ -120,4 +130,6 @@ def family_of(weights: Weights, cfg: dict[str, Any], file_name: str) -> Family:
         return Family(
             "EfficientAT", EFFICIENTAT_FRONT_END, _mobilenet(weights, "image"), "hidden", heads
         )
-    raise ValueError("it holds no hypee, BEATs, EfficientAT MobileNetV3 or PretrainedSED model")
+    raise ValueError(
+        "it holds no hypee, YAMNet, BEATs, EfficientAT MobileNetV3 or PretrainedSED model"
+    )

@@ -14,21 +14,26 @@ from hypee.training.backbones.weight_names import (
     beats_names,
     efficientat_names,
     take_weights,
+    yamnet_names,
 )
 from hypee.training.network import Network, backbone_layers
 from hypee.training.published.families import Family, family_of, plain_names
 from hypee.training.published.label_names import label_names
+from hypee.training.published.tflite import SIGNATURE, read_yamnet
 from hypee.training.recipe import Recipe, Settings, merged, parse_recipe
 from hypee.training.wishes import Wishes, clip_tiling
 
-CLIP_SECONDS = 10
 HEAD_PREFIXES = ("strong_head.", "weak_head.", "predictor.", "classifier.2.", "classifier.5.")
+WEIGHT_NAMES = {"beats": beats_names, "mobilenet": efficientat_names, "yamnet": yamnet_names}
 
 
 def _read(path: Path) -> tuple[Weights, dict[str, Any]]:
     """The weights, and whatever was saved beside them."""
-    with blaming(path):
-        path.open("rb").close()
+    with blaming(path), path.open("rb") as file:
+        is_tflite = file.read(8).endswith(SIGNATURE)
+    if is_tflite:
+        yamnet, classes = read_yamnet(path)
+        return yamnet, {"classes": classes}
     try:
         with warnings.catch_warnings(action="ignore"):
             if path.suffix.lower() == ".safetensors":
@@ -59,7 +64,7 @@ def _recipe(path: Path, family: Family, wishes: Wishes, task: str, last: Setting
     settings = merged(settings, {"front_end": given.get("front_end", {}), "network": sizes})
     parse_recipe({"front_end": settings["front_end"]}, wishes.origin)
     recipe = parse_recipe(settings, path, part=True)
-    tiling = clip_tiling(recipe.front_end, wishes.clip_seconds or CLIP_SECONDS, task)
+    tiling = clip_tiling(recipe.front_end, wishes.clip_seconds or family.clip_seconds, task)
     whole = {"tiling": tiling, "network": {"exits": [recipe.network.depth]}}
     return parse_recipe(merged(settings, whole), path)
 
@@ -82,13 +87,11 @@ def read_published(path: Path, wishes: Wishes, *, with_head: bool) -> Network:
             classes, width = weights[f"{head}.weight"].shape
             last = {"geometry": "euclidean", "features": family.features, "feature_width": width}
             labels = label_names(wishes.labels, classes, family.name, beside.get("label_dict"))
+            labels = labels if wishes.labels else beside.get("classes", labels)
 
         recipe = _recipe(path, family, wishes, task, last)
         layers = backbone_layers(recipe.network)
-        is_beats = recipe.network.backbone == "beats"
-        take_weights(
-            layers, weights, beats_names(len(layers)) if is_beats else efficientat_names(layers)
-        )
+        take_weights(layers, weights, WEIGHT_NAMES[recipe.network.backbone](layers))
         network = Network(recipe, labels, layers)
         if with_head:
             take_weights(network.stages[0].features, weights, {"hidden": "classifier.2"})
