@@ -17,7 +17,7 @@ RELEASED = Path(__file__).parent / "released"  # files that earlier releases wro
 # What examples/make_mic.py lays down, in seconds.
 EXAMPLE_SOUNDS = {"door_wood_knock": (1.0, 2.0), "speech": (4.0, 9.2), "siren": (11.0, 15.6)}
 # Of the bundled model: samples in a hop, frames in a tile, and samples that a tile reaches further.
-RATE, HOP, FRAMES, OVERHANG = 16_000, 7_680, 24, 192
+RATE, HOP, FRAMES, OVERHANG = 16_000, 7_680, 48, 240
 
 
 def command_path(name):

@@ -39,6 +39,13 @@ def test_the_example_is_understood():
         assert event.exit in (1, 2, 3)
 
 
+def test_the_example_is_understood_wherever_the_tiles_fall(model, mic):
+    for offset in range(0, HOP, HOP // 80):
+        shifted = np.concatenate([room_noise(offset / RATE), mic])
+        events = hypee.detect(shifted, RATE, model=model)
+        assert [event.label for event in events] == list(EXAMPLE_SOUNDS), offset
+
+
 @pytest.mark.parametrize("size", [1, 7, 320, 7_681])
 def test_chunk_size_changes_nothing(model, mic, mic_events, size):
     sizes = (length for _ in mic for length in (0, size))

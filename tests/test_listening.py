@@ -80,7 +80,7 @@ def test_an_open_event_still_ends_when_its_label_is_dropped(model, mic):
     ("options", "cause"),
     [
         ("--labels dgo", "did you mean 'dog'"),
-        ("--exclude knock", "did you mean 'door_wood_knock'"),
+        ("--exclude door_wood_knok", "did you mean 'door_wood_knock'"),
         ("--threshold sirene=0.5", "did you mean 'siren'"),
         ("--threshold dog=70", "0.01 to 1"),
         ("--threshold dog", "LABEL=NUMBER"),

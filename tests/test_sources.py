@@ -217,9 +217,7 @@ def test_a_camera_and_a_microphone_in_one_process(tmp_path, mic):
     with virtual_microphone(tmp_path) as (sound, _), rtsp_server(tmp_path, port, "hunter@2"):
         assert "pulse" in run_command("hypee-stream", "--list-devices", env=sound).stdout
         assert_refused(run_command("hypee-stream", "--mic", "nope", env=sound), "no such micro")
-        # Real time puts the tiles anywhere, and at one place in twenty the short knock is missed.
-        options = "--mic", "pulse", "--exclude", LABELS[0]
-        with Running(f"door=rtsp://viewer:hunter@2@{address}", *options, env=sound) as s:
+        with Running(f"door=rtsp://viewer:hunter@2@{address}", "--mic", "pulse", env=sound) as s:
             s.says("door: ")  # nobody publishes yet
             camera.start()
             time.sleep(2)
@@ -228,9 +226,9 @@ def test_a_camera_and_a_microphone_in_one_process(tmp_path, mic):
                 refused = run_command("hypee-stream", f"rtsp://viewer:hunter3@{address}")
                 player.wait()
             camera.join()
-            wait_for(lambda: len(s.events) >= 4)
+            wait_for(lambda: len(s.events) >= 6)
             assert s.finish(signal.SIGINT) == 130
-    assert s.labels("door") == s.labels("mic-pulse") == LABELS[1:]
+    assert s.labels("door") == s.labels("mic-pulse") == LABELS
     for event in s.events:
         heard = datetime.fromisoformat(event["time"]).timestamp() - began
         assert heard == pytest.approx(EXAMPLE_SOUNDS[event["label"]][0], abs=2.5)

@@ -89,6 +89,22 @@ def test_a_checkpoint_exports_to_the_same_model(data, trained, unheard, tmp_path
     assert_same_events(*(hypee.detect(unheard, RATE, model=m) for m in (outputs[1], trained)))
 
 
+def test_thresholds_rise_above_false_alarms_in_real_recordings(data, trained, unheard, tmp_path):
+    # These whistles are said to be none, and the surest is excused as a mistake of the index.
+    rows = [f"../sounds/whistle{i}.wav,kettle,kettle{i},calibration" for i in range(7, 12)]
+    (data / "kitchen").mkdir()
+    (data / "kitchen/index.csv").write_text("\n".join(["file,label,group,split", *rows]))
+    negatives = 'calibration.negatives=[{folder="kitchen", lacks=["whistle"]}]'
+    checkpoint = trained.with_suffix(".checkpoint")
+    train_here(data, tmp_path / "strict.hypee", "--checkpoint", checkpoint, "--set", negatives)
+    before, after = (
+        hypee.Model(path).manifest["calibration"]["decoder"]["thresholds"]
+        for path in (trained, tmp_path / "strict.hypee")
+    )
+    assert after[0] == before[0]
+    assert after[1] > before[1] + 0.1
+
+
 @pytest.fixture
 def no_export(monkeypatch):
     monkeypatch.setattr(job, "calibrated_bundle", lambda *_: b"")

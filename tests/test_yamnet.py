@@ -12,11 +12,12 @@ import hypee
 from hypee.hops import trace
 from hypee.training import trainer
 from hypee.training.checkpoint import load_checkpoint
+from hypee.training.data.batches import Batch, Taught
 from hypee.training.data.devices import CHAIN
 from hypee.training.data.scene_bank import SceneBank
 from hypee.training.guessing import Guesser
 from hypee.training.loading import load_network
-from hypee.training.recipe import Recipe
+from hypee.training.recipe import Recipe, Teaching
 
 TAUGHT = """
 polyphonic = true
@@ -116,17 +117,29 @@ def test_mining_and_averaging_survive_an_interruption(train, tmp_path, monkeypat
     assert torch.equal(*(weights(tmp_path / f"{name}.checkpoint") for name in ("whole", "broken")))
 
 
+def completed(scores, is_natural):
+    """The targets of a scene that is labelled a cat, and that the network takes for one."""
+    audioset = {"cat": ("Meow",), "dog": ("Bark", "Yip")}
+    recipe = Recipe(polyphonic=True, audioset=audioset, teaching=Teaching(vetted=("cat",)))
+    cat, logits = torch.tensor([1.0, 0, 0]).expand(1, 7, 3), torch.tensor([9.0, 0, 3, 0])
+
+    def taught(scores):
+        return Taught(None, torch.tensor([[scores, scores]]), torch.tensor([is_natural]), None)
+
+    usual = Batch(None, cat, taught([0.0, 0.6, 0.0]))
+    guesser = Guesser(recipe, ["cat", "dog"], ["Bark", "Meow", "Yip"], usual)
+    return guesser.completed(cat, taught(scores), logits.expand(1, 7, 4))[0, 3].tolist()
+
+
 def test_the_teachers_scores_bound_the_targets_of_natural_audio():
-    recipe = Recipe(polyphonic=True, audioset={"cat": ("Meow",), "dog": ("Bark", "Yip")})
-    guesser = Guesser(recipe, ["cat", "dog"], ["Bark", "Meow", "Yip"])
-    sure_of_a_cat = torch.tensor([9.0, 0, 3, 0]).expand(1, 7, 4)
+    assert completed([0.0, 0.0, 0.9], is_natural=True) == pytest.approx([0, 1, 0])
+    assert completed([0.0, 0.4, 0.0], is_natural=True) == pytest.approx([1, 0, 0], abs=0.01)
+    assert completed([0.0, 0.0, 0.0], is_natural=True) == pytest.approx([0, 0, 0.95], abs=0.01)
 
-    def targets(*scores):
-        return guesser.targets(torch.tensor([[scores, scores]]), sure_of_a_cat)[0, 3].tolist()
 
-    assert targets(0.0, 0.0, 0.9) == pytest.approx([0, 1, 0])
-    assert targets(0.0, 0.4, 0.0) == pytest.approx([1, 0, 0], abs=0.01)
-    assert targets(0.0, 0.0, 0.0) == pytest.approx([0, 0, 0.95], abs=0.01)
+def test_a_vetted_label_counts_only_where_the_teacher_hears_some_of_it():
+    assert completed([0.0, 0.2, 0.0], is_natural=False) == [1, 0, 0]
+    assert np.isnan(completed([0.9, 0.0, 0.0], is_natural=False)).all()
 
 
 @pytest.mark.parametrize("rate", [8_000, 16_000, 48_000])
