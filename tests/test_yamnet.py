@@ -17,7 +17,8 @@ from hypee.training.data.devices import CHAIN
 from hypee.training.data.scene_bank import SceneBank
 from hypee.training.guessing import Guesser
 from hypee.training.loading import load_network
-from hypee.training.recipe import Recipe, Teaching
+from hypee.training.network import Network
+from hypee.training.recipe import Recipe, Teaching, parse_recipe
 
 TAUGHT = """
 polyphonic = true
@@ -67,6 +68,16 @@ def test_its_bundle_gives_its_own_scores_and_names(yamnet, tmp_path):
         expected = peer.get_tensor(peer.get_output_details()[0]["index"])
         # Its own logits come in steps of 0.35, which is up to 0.09 of a score.
         np.testing.assert_allclose(trace(model, window).scores, expected, atol=0.1)
+
+
+def test_a_frame_model_answers_at_the_time_of_a_sound():
+    slim = {"backbone": "yamnet", "yamnet": {"widths": [8, 8, 8], "strides": "frame"}, "exits": [3]}
+    tiling = {"frames": 128, "context": 1, "steps": 32}
+    recipe = parse_recipe({"task": "frames", "tiling": tiling, "network": slim}, "a test")
+    tiles = torch.zeros(2, 1, 1, 64, 128)
+    tiles[1, ..., 8:16] = 1
+    quiet, heard = Network(recipe, ["click"]).eval()(tiles)[0].logits
+    assert (heard - quiet).abs().sum(-1).argmax() in (2, 3)
 
 
 def test_a_damaged_file_is_refused(yamnet, tmp_path):

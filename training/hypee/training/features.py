@@ -85,6 +85,13 @@ class TokenFeatures(Features):
 
 def build_features(recipe: Recipe, exit: ExitShape, shape: torch.Size) -> Features:
     """For activations of that shape."""
+    features = _features(recipe, exit, shape)
+    if recipe.network.backbone == "yamnet" and features.steps > 1:  # its maps are mirrored
+        features.weights = resampling(shape[3], features.steps).flip(1)
+    return features
+
+
+def _features(recipe: Recipe, exit: ExitShape, shape: torch.Size) -> Features:
     steps = recipe.tiling.steps
     match exit.features:
         case "projected":

@@ -89,7 +89,7 @@ def prepare(job: Job, start: planning.Start) -> Plan:
     naming = {
         "label_weights": set(recipe.mixing.label_weights),
         "urgent": set(recipe.calibration.urgent),
-        "lacks": {name for n in recipe.calibration.negatives for name in n.lacks} - {*recipe.tree},
+        "negatives": {name for n in recipe.calibration.negatives for name in n.lacks + n.may_hold},
         "vetted": set(recipe.teaching.vetted),
         "audioset": set(recipe.audioset),
         "aliases": set(recipe.aliases),

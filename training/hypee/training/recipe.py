@@ -58,6 +58,11 @@ class FrontEnd:
     floor_mode: str = "add"
     spectrum: str = "power"
 
+    @property
+    def exponent(self) -> int:
+        """Of a sound's amplitude, in what the bands sum."""
+        return 1 if self.spectrum == "magnitude" else 2
+
     def build(self) -> _core.FrontEnd:
         return _core.FrontEnd(**vars(self))
 
@@ -260,8 +265,9 @@ class Negatives:
     """Real recordings, whose calibration split must not raise some labels."""
 
     folder: str
-    lacks: tuple[str, ...]  # labels or groups
     only: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()  # labels; without any, all but those that it may hold
+    may_hold: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -311,7 +317,7 @@ class Recipe:
     @property
     def folders(self) -> list[str]:
         """All that it reads from the data folder."""
-        return [each.folder for each in (*self.sources, *self.calibration.negatives)]
+        return [s.folder for s in self.sources] + [n.folder for n in self.calibration.negatives]
 
     @property
     def is_softmax(self) -> bool:
@@ -365,8 +371,10 @@ class Recipe:
             raise ValueError("a teacher needs sources, 16 kHz and an even context of 1 to 3 s")
         if self.calibration.negatives and not self.sources:
             raise ValueError("calibration.negatives are for a recipe with sources")
-        if self.mixing.natural and not self.teaching.weight:
-            raise ValueError("mixing.natural needs a teacher")
+        if self.teaching.weight and self.mixing.natural and not self.audioset:
+            raise ValueError("mixing.natural needs the labels' classes in [audioset]")
+        if unmatched := {*self.teaching.vetted} - {*self.audioset}:
+            raise ValueError(f"the vetted label '{min(unmatched)}' needs its classes in [audioset]")
         if (tiling.steps > 1) != (task == "frames") or tiling.steps > tiling.frames:
             raise ValueError("tiling.steps must be 2 to tiling.frames for the task frames, else 1")
         if tiling.context > 1 and task != "events":

@@ -44,7 +44,7 @@ def retuned(base: FrontEnd, rate: int | None, frequencies: tuple[float, float] |
     # A narrow range needs a longer window, or some bands would hold no bin of the spectrum.
     seconds = max(base.window_size / base.sample_rate, base.bands / (high - low))
     window = min(2 * round(seconds * rate / 2), LARGEST_FFT)
-    power = (window / base.window_size) ** 2
+    power = (window / base.window_size) ** base.exponent
     return {
         "sample_rate": rate,
         "window_size": window,

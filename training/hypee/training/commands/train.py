@@ -39,11 +39,13 @@ def _file_settings(options: argparse.Namespace) -> Settings:
     """The bundled models' data is a layout of its own, which the default recipe describes."""
     own = read_settings(options.recipe) if options.recipe else {}
     parse_recipe(own, options.recipe, part=True)
-    folders = read_recipe(DEFAULT_RECIPE).folders
-    is_default_data = all((options.data / folder).is_dir() for folder in folders)
-    if is_default_data and "sources" not in own and not options.add_exits:
-        return merged(read_settings(DEFAULT_RECIPE), own)
-    return own
+    folders = set(filter(None, read_recipe(DEFAULT_RECIPE).folders))
+    missing = sorted(folder for folder in folders if not (options.data / folder).is_dir())
+    if "sources" in own or options.add_exits or len(missing) > len(folders) / 2:
+        return own
+    if missing:
+        raise HypeeError(f"{options.data}: the default recipe also needs {', '.join(missing)}")
+    return merged(read_settings(DEFAULT_RECIPE), own)
 
 
 def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> Settings:
@@ -52,7 +54,7 @@ def _option_settings(options: argparse.Namespace, custom: Sequence[nn.Module] | 
         "fold": options.fold,
         "schedule": {"steps": options.steps, "seed": options.seed},
     }
-    backbone = BACKBONES.get(options.backbone, {})
+    backbone = BACKBONES.get(options.backbone or "mobilenet" * bool(options.width), {})
     if custom is not None:
         thirds = sorted({-(-len(custom) * part // 3) for part in (1, 2, 3)})
         backbone = {"network": {"backbone": "custom", "exits": thirds}}

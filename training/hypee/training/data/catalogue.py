@@ -10,7 +10,7 @@ from hypee.datasets.text import read_table
 from hypee.errors import HypeeError
 from hypee.training.data.clip import Clip
 from hypee.training.data.synthesis import KINDS
-from hypee.training.recipe import Recipe, Source
+from hypee.training.recipe import Negatives, Recipe, Source
 
 ESC50_SPLITS = {"1": "train", "2": "train", "3": "train", "4": "calibration", "5": "test"}
 
@@ -66,13 +66,12 @@ def read_catalogue(root: Path, recipe: Recipe) -> list[Clip]:
     return clips
 
 
-def negative_clips(root: Path, recipe: Recipe) -> list[tuple[Path, tuple[str, ...]]]:
-    """Each with the labels and groups that it lacks."""
+def negative_clips(root: Path, recipe: Recipe) -> list[tuple[Path, Negatives]]:
     found = []
     for negatives in recipe.calibration.negatives:
         source = Source(role="unlabelled", folder=negatives.folder, only=negatives.only)
         clips = _chosen_clips(list(_listed_clips(root, source)), root, source)
-        found += [(clip.path, negatives.lacks) for clip in clips if clip.split == CALIBRATION]
+        found += [(clip.path, negatives) for clip in clips if clip.split == CALIBRATION]
     return found
 
 

@@ -16,7 +16,7 @@ from hypee.files import write_atomically
 from hypee.levels import at_unit_rms, trimmed
 from hypee.training.data.clip import Clip
 
-# Raise this whenever the code below, or that for synthetic clips, would compute other samples.
+# Raise this whenever the code below, or that for synthetic clips or taught scenes, would change.
 CACHE_VERSION = 2
 # Deep enough to keep a sound's decay, shallow enough to drop the silence that pads a clip.
 TRIM_DECIBELS = 45

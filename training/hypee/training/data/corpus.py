@@ -109,8 +109,9 @@ class ClipCorpus:
         )
 
     def negatives(self, model: Model) -> Iterator[Negative]:
-        for path, names in self._negatives:
-            lacks = Tree.of(self._recipe.tree).members(names, model.labels).any(0).nonzero()[0]
+        for path, negatives in self._negatives:
+            names = {*(negatives.lacks or model.labels)} - {*negatives.may_hold}
+            lacks = [index for index, label in enumerate(model.labels) if label in names]
             yield Negative(read_mono(path, model.sample_rate), lacks)
 
 

@@ -13,7 +13,7 @@ from hypee.arrays import Floats, Integers
 from hypee.levels import gain
 from hypee.training.backbones.reshaping import reshape
 from hypee.training.data.batches import Batch, Taught, as_batch
-from hypee.training.data.clip_cache import cached, open_samples
+from hypee.training.data.clip_cache import Samples, cached, open_samples
 from hypee.training.data.effects import Random
 from hypee.training.data.scene_feeder import SceneFeeder
 from hypee.training.data.scenes import Mixer
@@ -34,7 +34,7 @@ class SceneBank(SceneFeeder, Dataset[Path]):
         super().__init__(mixer, recipe)
         schedule, tiling = recipe.schedule, recipe.tiling
         self.teacher, self._cache = teacher, cache
-        self._key = key, recipe.sources, recipe.mixing, recipe.front_end, tiling
+        self._key = key, recipe.sources, recipe.mixing, recipe.front_end, tiling, mixer.names
         self._shapes = [
             (recipe.front_end.bands, tiling.context * tiling.frames),
             (2 * tiling.context - 1, mixer.labels + 1),
@@ -45,9 +45,9 @@ class SceneBank(SceneFeeder, Dataset[Path]):
         numbers = range(-(-count // SHARD_SIZE))
         # Processes, as mixing is mostly Python.
         made = DataLoader(self, None, sampler=numbers, num_workers=torch.get_num_threads())
-        entries = list(tqdm(made, "mixing", unit="shard", disable=None))
-        self._shards = [open_samples(entry).reshape(SHARD_SIZE, -1) for entry in entries]
-        self._size = len(entries) * SHARD_SIZE
+        # They are opened only as needed, as a process may have few files open.
+        self._shards = list(tqdm(made, "mixing", unit="shard", disable=None))
+        self._size = len(self._shards) * SHARD_SIZE
         self._sampled = np.arange(min(self._size, SAMPLED_SCENES))
         heard = torch.from_numpy(self._fields(self._sampled)[2]).flatten(0, 1)
         self._components = Components(heard[~heard[:, 0].isnan()], recipe.teaching.size)
@@ -68,8 +68,12 @@ class SceneBank(SceneFeeder, Dataset[Path]):
             fields = spectrograms, targets, embeddings, is_natural
             yield np.hstack([field.reshape(BLOCK_SIZE, -1) for field in fields])
 
+    def _scene(self, row: int) -> Samples:
+        shard = open_samples(self._shards[row // SHARD_SIZE]).reshape(SHARD_SIZE, -1)
+        return np.array(shard[row % SHARD_SIZE])
+
     def _fields(self, rows: Integers) -> list[Floats]:
-        stored = np.stack([self._shards[row // SHARD_SIZE][row % SHARD_SIZE] for row in rows])
+        stored = np.stack([self._scene(row) for row in rows])
         edges = np.cumsum([np.prod(shape, dtype=int) for shape in self._shapes[:-1]])
         fields = np.split(torch.from_numpy(stored).float().numpy(), edges, axis=1)
         return [f.reshape(-1, *shape) for f, shape in zip(fields, self._shapes, strict=True)]

@@ -36,10 +36,13 @@ class SceneFeeder:
         """What is cheap enough to do anew each time that a batch is used."""
         front_end = self._recipe.front_end
         silence, rows = front_end.build().silence, np.arange(front_end.bands, dtype=np.float32)
-        tiles = batch.tiles.clone()
+        tiles, per_decibel = (
+            batch.tiles.clone(),
+            front_end.scale * front_end.exponent * np.log(10) / 20,
+        )
         for example in tiles.numpy()[:, :, 0].swapaxes(1, 2):  # [bands, tiles, frames]
             curve = np.interp(rows, np.linspace(0, rows[-1], 6), rng.normal(0, RECOLOURING, 6))
-            shift = (curve * front_end.scale * np.log(10) / 10).astype(np.float32)
+            shift = (curve * per_decibel).astype(np.float32)
             example += shift[:, None, None] * (example > silence + 0.05)
             np.maximum(example, silence, out=example)
             if rng.random() < 0.4:

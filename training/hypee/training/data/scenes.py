@@ -40,7 +40,7 @@ class Scene(NamedTuple):
 class Mixer:
     def __init__(self, library: Library, recipe: Recipe, labels: list[str]) -> None:
         self.library, self.mixing, self.rate = library, recipe.mixing, library.rate
-        self.context, self.labels = recipe.tiling.context, len(labels)
+        self.context, self.names, self.labels = recipe.tiling.context, labels, len(labels)
         self.tile_size = recipe.tiling.frames * recipe.front_end.frame_hop
         self.length = recipe.front_end.build().samples_in(self.context * recipe.tiling.frames)
         weights = np.array([self.mixing.label_weights.get(label, 1.0) for label in labels])
@@ -51,7 +51,7 @@ class Mixer:
             "overlap": self.mixing.overlaps,
             "warped": recipe.teaching.warped * bool(recipe.teaching.weight),
             "unlabelled": self.mixing.distractors,
-            "natural": self.mixing.natural * bool(library.natural),
+            "natural": self.mixing.natural * bool(recipe.teaching.weight and library.natural),
         }
         rest = max(0, 1 - sum(chosen.values()))
         self.kinds = list(SCENES | chosen)

@@ -21,7 +21,7 @@ def read_yamnet(path: Path) -> tuple[Weights, list[str]]:
     with needing("teacher", "YAMNet's file"):
         from ai_edge_litert import schema_py_generated as schema
     with blaming(f"{path}: damaged, or not YAMNet's int8 build", Exception):
-        model = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+        model = schema.ModelT.InitFromPackedBuf(path.read_bytes())  # type: ignore[no-untyped-call]
         graph, kinds = model.subgraphs[0], schema.BuiltinOperator
         types = {getattr(schema.TensorType, name): dtype for name, dtype in TYPES.items()}
 
