@@ -1,5 +1,6 @@
 import os
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -61,3 +62,17 @@ def test_metadata_after_the_audio_is_harmless(tmp_path, model, mic_events):
     body = EXAMPLE.read_bytes()[8:] + b"id3 " + len(picture).to_bytes(4, "little") + picture
     (tmp_path / "a.wav").write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
     assert_same_events(hypee.detect(tmp_path / "a.wav", model=model), mic_events)
+
+
+def test_the_default_track_is_heard_whatever_the_tags_hold(tmp_path, model, mic, mic_events):
+    with av.open(tmp_path / "two.mkv", "w") as container:
+        container.metadata["title"] = "cafe"
+        tracks = [container.add_stream("pcm_f32le", RATE, layout="mono") for _ in range(2)]
+        tracks[1].disposition = av.stream.Disposition.default
+        for track, samples in zip(tracks, (0 * mic, mic.copy()), strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            frame.rate, frame.pts = RATE, 0
+            container.mux(track.encode(frame))
+    content = (tmp_path / "two.mkv").read_bytes()
+    (tmp_path / "two.mkv").write_bytes(content.replace(b"cafe", b"caf\xe9", 1))
+    assert_same_events(hypee.detect(tmp_path / "two.mkv", model=model), mic_events)

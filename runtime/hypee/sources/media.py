@@ -11,6 +11,7 @@ from typing import BinaryIO
 import av
 import av.container
 import numpy as np
+from av.stream import Disposition
 
 from hypee import _core
 from hypee.arrays import Floats
@@ -72,7 +73,9 @@ class _Decoder:
 
 
 def _sound_of(container: av.container.InputContainer) -> av.AudioStream:
-    for stream in container.streams.audio:
+    """The track that a player would pick."""
+    tracks = container.streams.audio
+    for stream in sorted(tracks, key=lambda track: not track.disposition & Disposition.default):
         if stream.codec_context is not None:
             stream.codec_context.thread_count = 1
             return stream
@@ -86,11 +89,11 @@ class MediaFile:
         options = {"format_whitelist": FILE_FORMATS, "protocol_whitelist": "none"}
         options["ignore_length"] = "1"  # a WAV only comes here if its header is wrong
         try:
-            self._container = av.open(file, "r", options=options, metadata_errors="ignore")
+            self._container = av.open(file, "r", options=options)
         except av.FFmpegError as error:
             raise HypeeError(refusal) from error
         try:
-            self.sample_rate: int = _sound_of(self._container).rate
+            self.sample_rate: int = _sound_of(self._container).codec_context.rate
         except RefusalError as error:
             self.close()
             raise ValueError(f"cannot be read as audio: {error}") from None
@@ -133,7 +136,7 @@ def _connect(url: str, ca_file: Path | None) -> av.container.InputContainer:
         "max_probe_packets": "1",
     } | ({"ca_file": str(trusted)} if trusted else {})
     timeouts = 2 * STALL_SECONDS, STALL_SECONDS
-    return av.open(url, "r", options=options, timeout=timeouts, metadata_errors="ignore")
+    return av.open(url, "r", options=options, timeout=timeouts)
 
 
 def stream_pieces(url: str, ca_file: Path | None) -> Pieces:
