@@ -257,3 +257,43 @@ def test_two_named_sources_stay_whole(tmp_path):
     files = [f"dog/{name}/{name}{take}.wav" for name in ("rex", "fido") for take in "abc"]
     splits = split_of(lay_out(tmp_path, dict.fromkeys(files)))
     assert len({(name[:-1], split) for name, split in splits.items()}) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("label", ["20°C", "café", "Tür", "½ µs"])
+def test_short_labels_keep_their_letters(tmp_path, encoding, label):
+    lay_out(tmp_path, {"a.wav": None, "a.txt": f"1.0\t2.0\t{label}\n".encode(encoding)})
+    assert marks(tmp_path) == {"a": [(label, 1, 2)]}
+
+
+@pytest.mark.parametrize(
+    "names", ["start_sec,end_sec", "Time Start (s),Time End (s)", "t_onset,t_offset"]
+)
+def test_time_columns_are_read_under_their_usual_names(tmp_path, names):
+    lay_out(tmp_path, {"a.wav": None, "t.csv": f"file,{names},label\na.wav,1,2,dog"})
+    assert marks(tmp_path) == {"a": [("dog", 1, 2)]}
+
+
+@pytest.mark.parametrize("names", ["start_ms,end_ms", "from,to", "Anfang,Ende"])
+def test_time_columns_that_are_not_understood_are_named(tmp_path, names):
+    lay_out(tmp_path, {"a.wav": None, "t.csv": f"file,{names},label\na,0,1,dog\na,1,2,cat"})
+    with pytest.raises(HypeeError, match=f"the column '{names.split(',')[0]}' seems to hold times"):
+        marks(tmp_path)
+
+
+def test_a_raven_table_named_after_one_recording_labels_several(tmp_path, capsys):
+    table = (
+        "Selection,Begin Time (s),End Time (s),Begin File,File Offset (s),Annotation,Species\n"
+        "1,1,2,a.wav,1,dog,\n2,2,3,a.wav,2,,\n3,4,5,b.wav,1,,owl\n"
+    )
+    lay_out(tmp_path, {"a.wav": None, "b.wav": None, "a.Table.1.selections.txt": table})
+    assert marks(tmp_path) == {"a": [("dog", 1, 2)], "b": [("owl", 1, 2)]}
+    assert "left out 1 of 3 selections" in capsys.readouterr().err
+
+
+def test_audioset_clips_that_are_gone_and_audio_in_no_row_are_counted(tmp_path, capsys):
+    table = "segment_id,start_time_seconds,end_time_seconds,label\na_0,1,2,dog\ngone_0,1,2,dog"
+    lay_out(tmp_path, {"a.wav": None, "b.wav": None, "t.csv": table})
+    assert marks(tmp_path) == {"a": [("dog", 1, 2)]}
+    gone, unused = capsys.readouterr().err.splitlines()
+    assert ("left out 1 of 2 clips" in gone, "1 of 2 audio files" in unused) == (True, True)

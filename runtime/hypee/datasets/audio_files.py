@@ -3,18 +3,23 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from hypee.errors import HypeeError, blaming
 from hypee.names import folded
+from hypee.report import notify
 
 AUDIO_SUFFIX = re.compile(
-    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[34]|aif[fc]?|au|caf|m4[abv]|aac|wma|amr|3gp|webm|wv"
+    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[234ac]|ac3|eac3|ape|spx|voc|snd|awb|aif[fc]?|au|caf|m4[abv]|aac|wma|amr|3g[ap2]|webm|wv"
     r"|mk[av]|mov|avi|wmv|flv|mpe?g|m2?ts|ts)$",
     re.I,
 )
+
+
+class MissingAudioError(HypeeError):
+    """A table names audio that is nowhere to be found."""
 
 
 def is_hidden(name: str) -> bool:
@@ -23,6 +28,11 @@ def is_hidden(name: str) -> bool:
 
 def _fail(error: OSError) -> None:
     raise error
+
+
+def _is_special(path: Path) -> bool:
+    """Such as a pipe, which would wait for ever to be opened."""
+    return os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113 - Path's raise
 
 
 def files_under(folder: Path, on_error: Callable[[OSError], None] = _fail) -> list[Path]:
@@ -34,7 +44,8 @@ def files_under(folder: Path, on_error: Callable[[OSError], None] = _fail) -> li
             folders[:] = [
                 n for n in folders if not is_hidden(n) and Path(parent, n).resolve() not in above
             ]
-            found += [Path(parent, name) for name in names if not is_hidden(name)]
+            paths = (Path(parent, name) for name in names if not is_hidden(name))
+            found += [path for path in paths if not _is_special(path)]
     return sorted(found)
 
 
@@ -59,6 +70,16 @@ class AudioIndex:
             by_stem[folded(path.stem)].append(path)
         return by_stem
 
+    def has(self, stem: str) -> bool:
+        return folded(stem) in self._by_stem
+
+    def count_unused(self, used: Iterable[Path]) -> None:
+        found = {path.resolve() for paths in self._by_stem.values() for path in paths}
+        if unused := found - {path.resolve() for path in used}:
+            notify(
+                f"{self.root}: {len(unused)} of {len(found)} audio files are in no row, so unused"
+            )
+
     def find(self, place: str, beside: Path, name: str, *other_stems: str) -> Path:
         written = PurePosixPath(name.replace("\\", "/"))
         for folder in (beside, self.root):
@@ -74,7 +95,7 @@ class AudioIndex:
         if len(paths) > 1:
             paths = [path for path in paths if folded(path.name) == folded(written.name)] or paths
         if not paths:
-            raise HypeeError(f"{place}: there is no audio file '{name}' under {self.root}")
+            raise MissingAudioError(f"{place}: there is no audio file '{name}' under {self.root}")
         if len(paths) > 1:
             raise HypeeError(f"{place}: '{name}' could be {paths[0]} or {paths[1]}")
         return paths[0]

@@ -6,9 +6,15 @@ from hypee.audio import AudioFile
 from hypee.datasets.audio_files import AudioIndex, audio_under, files_under, is_audio
 from hypee.datasets.entries import Entry, Mark, tidied
 from hypee.datasets.folders import class_folders, subfolders
-from hypee.datasets.label_files import TEXT_SUFFIXES, label_files, labelled_recordings, read_marks
+from hypee.datasets.label_files import (
+    TEXT_SUFFIXES,
+    holds_marks,
+    label_files,
+    labelled_recordings,
+    read_marks,
+)
 from hypee.datasets.provenance import with_provenance
-from hypee.datasets.tables import file_in, marks_in, read_listing, table_entries
+from hypee.datasets.tables import file_in, marks_in, named_rows, read_listing, table_entries
 from hypee.errors import HypeeError, blaming
 from hypee.names import BACKGROUND, folded
 from hypee.tree import Tree
@@ -22,9 +28,9 @@ def _from_table(table: Path, audio: Path | None) -> list[Entry]:
         raise HypeeError(f"{table}: {NO_HEADER}")
     near = table.absolute().parents[:2]
     root = next((up.parent for up in near if folded(up.name) in TABLE_FOLDERS), table.parent)
-    return with_provenance(
-        tidied(table_entries(table, rows, AudioIndex(audio or root))), audio or root
-    )
+    entries = table_entries(table, rows, index := AudioIndex(audio or root))
+    index.count_unused(entry.path for entry in entries)
+    return with_provenance(tidied(entries), audio or root)
 
 
 def _marks_for(recording: Path, table: Path) -> list[Mark]:
@@ -33,7 +39,7 @@ def _marks_for(recording: Path, table: Path) -> list[Mark]:
         rows = [row for row in rows if folded(PureWindowsPath(file_in(row)).stem) == stem]
         if not rows:
             raise HypeeError(f"{table}: no row is about {recording.name}")
-        return [mark for row in rows for mark in marks_in(row)]
+        return [mark for row in named_rows(table, rows) for mark in marks_in(row)]
     if (marks := read_marks(table)) is None:
         raise HypeeError(f"{table}: no line holds a start, an end and a label")
     return marks
@@ -46,7 +52,7 @@ def truth_of(recording: Path, table: Path | None = None) -> Entry | None:
         with blaming(recording):
             texts = [file for file in recording.parent.iterdir() if not is_audio(file)]
         beside = label_files([recording, *texts])[recording]
-        tables = [text for text in beside if read_marks(text) is not None]
+        tables = [text for text in beside if holds_marks(text)]
     marks = [mark for found in tables for mark in _marks_for(recording, found)]
     return tidied([Entry(recording, recording.stem, tuple(marks))])[0] if tables else None
 
@@ -71,6 +77,8 @@ def _from_tables(root: Path, tables: list[Path], audio: Path | None) -> list[Ent
         if entries and folded(folder.name) == BACKGROUND:
             unlisted = [path for path in audio_under(folder) if path not in listed_in]
             entries += [Entry(path, "", ()) for path in unlisted]
+    if entries:
+        index.count_unused(entry.path for entry in entries)
     return entries
 
 

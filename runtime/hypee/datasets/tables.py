@@ -1,14 +1,24 @@
 """Tables that list audio files: a plain CSV, ESC-50, UrbanSound8K, DCASE, AudioSet and Raven."""
 
 import re
+from itertools import combinations, product
 from pathlib import Path
 
-from hypee.datasets.audio_files import AudioIndex
+from hypee.datasets.audio_files import AudioIndex, MissingAudioError
 from hypee.datasets.entries import Entry, Mark
 from hypee.datasets.splits import split_named
 from hypee.datasets.text import Row, read_table, read_text, seconds, timed_mark, to_number
 from hypee.errors import HypeeError
 from hypee.names import folded
+from hypee.report import notify
+
+
+def _time_columns(*words: str) -> tuple[str, ...]:
+    parts = product(
+        ("", "time", "t", "event"), words, ("", "time"), ("", "s", "sec", "secs", "seconds")
+    )
+    return tuple(map("".join, parts))
+
 
 ROLES = {
     "file": ("beginfile", "beginpath", "file", "filename", "path", "filepath", "fname", "audio",
@@ -18,10 +28,9 @@ ROLES = {
     "label": ("label", "eventlabel", "category", "class", "classname", "annotation", "species",
               "commonname", "event", "sound", "tag"),
     "labels": ("labels", "eventlabels", "tags", "classes"),
-    "start": ("start", "onset", "begin", "starttime", "begintime", "starts", "onsets",
-              "starttimes", "begintimes", "startseconds", "starttimeseconds"),
-    "end": ("end", "offset", "stop", "endtime", "ends", "offsets", "endtimes", "endseconds",
-            "endtimeseconds"),
+    "start": _time_columns("start", "onset", "begin"),
+    "end": _time_columns("end", "offset", "stop"),
+    "selection": ("selection",),  # Raven
     "file offset": ("fileoffsets",),  # Raven, whose times run on across a table's files
     "presence": ("present",),  # AudioSet's framed table lists absent labels too
     "group": ("group", "srcfile", "fsid"),
@@ -29,6 +38,9 @@ ROLES = {
     "fold": ("fold",),
 }  # fmt: skip
 FILE_ROLES = ("file", "slice", "segment")
+TIME_WORDS = re.compile(
+    r"start|begin|onset|offset|stop|(?<![a-z])(end|from|t[01]|tmin)(?![a-z])", re.I
+)
 AUDIOSET_NAMES = "mid_to_display_name.tsv"
 AUDIOSET_ID = re.compile(r"/[gmt]/\w+", re.I)
 
@@ -39,7 +51,36 @@ def has_labels(roles: set[str]) -> bool:
 
 def read_listing(path: Path) -> list[Row] | None:
     """None if it is no table of files and labels."""
-    return read_table(path, ROLES, lambda roles: has_labels(roles) and bool(roles & {*FILE_ROLES}))
+    rows = read_table(path, ROLES, lambda roles: has_labels(roles) and bool(roles & {*FILE_ROLES}))
+    if rows and not {"start", "end"} & rows[0].cells.keys() and (column := _unread_times(rows)):
+        raise HypeeError(
+            f"{path}: the column '{column}' seems to hold times; "
+            "name those start and end, in seconds, or remove them"
+        )
+    return rows
+
+
+def _unread_times(rows: list[Row]) -> str | None:
+    """A column that does, by its name, or as it starts spans that differ within a file."""
+    columns = {name: [to_number(row.others[name]) for row in rows] for name in rows[0].others}
+    numeric = {name: values for name, values in columns.items() if any(values)}
+    if named := next(filter(TIME_WORDS.search, numeric), None):
+        return named
+    files = [next(row.cells[role] for role in FILE_ROLES if role in row.cells) for row in rows]
+    for (name, starts), (_, ends) in combinations(numeric.items(), 2):
+        pairs = zip(starts, ends, strict=True)
+        are_spans = all(a is None or b is None or 0 <= a < b for a, b in pairs)
+        if are_spans and len({*zip(files, starts, strict=True)}) > len({*files}):
+            return name
+    return None
+
+
+def named_rows(table: Path, rows: list[Row]) -> list[Row]:
+    """Without Raven's selections that were never given a name, which are counted."""
+    kept = [row for row in rows if "selection" not in row.cells or row.cells.get("label")]
+    if len(kept) < len(rows):
+        notify(f"{table}: left out {len(rows) - len(kept)} of {len(rows)} selections, with no name")
+    return kept
 
 
 def file_in(row: Row) -> str:
@@ -116,13 +157,22 @@ def _locate(row: Row, table: Path, index: AudioIndex) -> tuple[Path, str]:
 def table_entries(table: Path, rows: list[Row], index: AudioIndex) -> list[Entry]:
     names, entries = _audioset_names(table), dict[Path, Entry]()
     marks: dict[Path, list[Mark]] = {}
-    for row in rows:
-        path, group = _locate(row, table, index)
+    gone: dict[str, MissingAudioError] = {}
+    for row in named_rows(table, rows):
+        try:
+            path, group = _locate(row, table, index)
+        except MissingAudioError as error:
+            if "segment" not in row.cells:  # many of AudioSet's videos are no longer to be had
+                raise
+            gone.setdefault(file_in(row), error)
+            continue
         entry = Entry(path, group, (), _split(row, table), _fold(row))
         if entries.setdefault(path, entry) != entry:
             raise HypeeError(f"{row.place}: {path.name} has another group, split or fold above")
         found = (m._replace(label=names.get(folded(m.label), m.label)) for m in marks_in(row))
         marks.setdefault(path, []).extend(found)
     if not entries:
-        raise HypeeError(f"{table}: it has no rows below its header")
+        raise next(iter(gone.values()), HypeeError(f"{table}: it has no labelled rows"))
+    if gone:
+        notify(f"{table}: left out {len(gone)} of {len(gone) + len(entries)} clips, with no audio")
     return [entry._replace(marks=tuple(marks[path])) for path, entry in entries.items()]

@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
+from ftfy import guess_bytes
 
 from hypee.datasets.entries import Mark
 from hypee.errors import HypeeError, blaming
 from hypee.names import folded
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t,;|"
 MOST_TITLE_ROWS = 50
 POINT_SECONDS = 0.5  # the length that a label with no extent gets
@@ -23,6 +22,7 @@ POINT_SECONDS = 0.5  # the length that a label with no extent gets
 class Row(NamedTuple):
     place: str  # the file and the line, for messages
     cells: dict[str, str]  # by role, for the roles that the header has
+    others: dict[str, str]  # by header, for the columns that have no role
 
     def need(self, role: str) -> str:
         if not self.cells[role]:
@@ -31,11 +31,9 @@ class Row(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    with blaming(path):
-        text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise HypeeError(f"{path}: not a text table; save it as CSV in UTF-8")
-    return str(text).replace("\ufeff", "").replace("\0", "").rstrip("\x1a")
+    with blaming(path, UnicodeError):
+        text, _ = guess_bytes(path.read_bytes())
+    return text.replace("\ufeff", "").replace("\0", "").rstrip("\x1a")
 
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
@@ -60,20 +58,23 @@ def read_table(
         rows = split_rows(path, text, separator)
         for _, (_, header) in zip(range(MOST_TITLE_ROWS), rows, strict=False):
             names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-            found = {role: [n for n in known if n in names] for role, known in roles.items()}
-            columns = {role: names.index(known[0]) for role, known in found.items() if known}
+            found = {r: [names.index(n) for n in known if n in names] for r, known in roles.items()}
+            columns = {role: places for role, places in found.items() if places}
             if is_header(set(columns)):
-                return [_row(*row, columns, len(header)) for row in rows if row[1] != header]
+                return [_row(*row, columns, header) for row in rows if row[1] != header]
     return None
 
 
-def _row(place: str, cells: list[str], columns: dict[str, int], width: int) -> Row:
-    if any(cells[width:]):
+def _row(place: str, cells: list[str], columns: dict[str, list[int]], header: list[str]) -> Row:
+    """Of a role's columns, the first that is filled counts."""
+    if any(cells[len(header) :]):
         raise HypeeError(f"{place}: more cells than the header has; quote those with a separator")
-    named = {role: cells[i] if i < len(cells) else "" for role, i in columns.items()}
+    cells = cells + [""] * (len(header) - len(cells))
+    named = {r: next((cells[i] for i in places if cells[i]), "") for r, places in columns.items()}
     if any("\n" in cell or "\r" in cell for cell in named.values()):
         raise HypeeError(f"{place}: a cell spans several lines; is a quote left open?")
-    return Row(place, named)
+    used = {index for places in columns.values() for index in places}
+    return Row(place, named, {name: cells[i] for i, name in enumerate(header) if i not in used})
 
 
 def to_number(text: str) -> float | None:
