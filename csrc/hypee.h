@@ -121,6 +121,7 @@ typedef struct hypee_choices {
   size_t label_count;
   const char* const* exclude; /* never these, nor what such a group holds */
   size_t exclude_count;
+  /* A setting for a group that is not reported holds for its members that have none. */
   const hypee_setting* thresholds; /* 0.01 to 1, whatever the sensitivity */
   size_t threshold_count;
   const hypee_setting* min_durations; /* in seconds: a shorter event is dropped */

@@ -65,6 +65,7 @@ Complaint Listening::choose(const hypee_choices& choices) {
   }
   if (const Complaint complaint = draft_reported(choices)) return complaint;
   if (const Complaint complaint = draft_limits(choices)) return complaint;
+  pass_limits_down();
   watch_urgent();
 
   std::swap(tracks, draft_);
@@ -141,6 +142,7 @@ Complaint Listening::draft_limits(const hypee_choices& choices) {
     if (!is_within(value, 0.01, 1))
       return {"", name, "'s threshold must be a number from 0.01 to 1"};
     named->threshold = static_cast<float>(value);
+    named->has_chosen_threshold = true;
   }
   for (const auto& [name, value] : Span(choices.min_durations, choices.min_duration_count)) {
     if (const Complaint complaint = find(name, named)) return complaint;
@@ -152,6 +154,20 @@ Complaint Listening::draft_limits(const hypee_choices& choices) {
     named->least_tiles = 1 + static_cast<std::uint64_t>(std::max(0.0, hops));
   }
   return {};
+}
+
+// The limits of a group that is not reported itself hold for its members that have none.
+void Listening::pass_limits_down() {
+  for (std::size_t node = model_.root(); node-- > 0;) {
+    const std::size_t parent = model_.nodes[node].parent;
+    const Track& group = draft_[parent];
+    if (parent == model_.root() || group.is_reported) continue;
+    Track& member = draft_[node];
+    if (!member.least_tiles) member.least_tiles = group.least_tiles;
+    if (group.has_chosen_threshold && !std::exchange(member.has_chosen_threshold, true)) {
+      member.threshold = group.threshold;
+    }
+  }
 }
 
 const float* Listening::spread(const float* scores) {

@@ -17,6 +17,7 @@ struct Track {
   bool is_followed;  // a label always is, as it may claim a sound; a group only if it is needed
   bool is_fallback;  // it takes only a sound that nothing below it claims
   bool is_watched;   // of a label: only the last exit may decide a hop that has a hint of it
+  bool has_chosen_threshold;
 };
 
 class Listening {
@@ -46,6 +47,7 @@ class Listening {
   Complaint draft_reported(const hypee_choices& choices);
   void watch_urgent();
   Complaint draft_limits(const hypee_choices& choices);
+  void pass_limits_down();
   Complaint find(const char* name, Track*& track);
 
   const Model& model_;

@@ -65,6 +65,20 @@ def test_a_coarse_answer_is_the_deepest_sure_node(model, shares, plain, coarse):
     assert heard(model, shares, coarse=True) == coarse
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--threshold alarm=1 --min-duration human=30", ["door_wood_knock"]),
+        ("--min-duration human=30 --min-duration voice=1", ["door_wood_knock", "speech", "siren"]),
+        ("--min-duration 30 --min-duration alarm=1", ["siren"]),
+        ("--labels human,speech --min-duration human=30", ["speech"]),
+    ],
+)
+def test_a_groups_limits_reach_its_labels_unless_it_is_reported(options, expected):
+    lines = stream(EXAMPLE, "--format", "jsonl", *options.split()).stdout.splitlines()
+    assert [json.loads(line)["label"] for line in lines] == expected
+
+
 def test_a_label_that_becomes_sure_is_the_only_answer(model):
     assert heard(model, {"cat": 0.99}, {"cat": 0.6, "dog": 0.4}, coarse=True) == ["cat"]
 

@@ -9,7 +9,7 @@ from hypee.commands.detector_options import add_detector_options
 from hypee.commands.outputs import add_force_option
 from hypee.commands.shell import Parser
 from hypee.errors import HypeeError, blaming
-from hypee.listening import Choices, listening_for, meanings
+from hypee.listening import Choices, listening_for, meanings, reported_labels
 from hypee.model import Model
 from hypee.sinks.formats import FORMATS
 
@@ -135,14 +135,17 @@ def _names(lists: list[str], model: Model) -> list[str]:
 
 
 def _by_label(
-    pairs: list[tuple[str, float]] | None, names: list[str], model: Model
+    pairs: list[tuple[str, float]] | None, names: list[str], reported: list[str], model: Model
 ) -> dict[str, float]:
-    """A number for one label beats a number for all."""
+    """A number for one label beats that of its group, which beats a number for all."""
     for_all = [number for label, number in pairs or () if not label]
     named = {
         own: number for label, number in pairs or () if label for own in meanings(label, model)
     }
-    others = (label for label in names if label not in named)
+    passed_down = named.keys() - reported
+    others = (
+        n for n in names if n not in named and passed_down.isdisjoint(model.tree.ancestors(n))
+    )
     return (dict.fromkeys(others, for_all[-1]) if for_all else {}) | named
 
 
@@ -154,13 +157,14 @@ def choices_of(options: Options, model: Model, usual_max: float | None = None) -
         labels=None if options.labels is None else _names(options.labels, model),
         exclude=_names(options.exclude or [], model),
         sensitivity=options.sensitivity,
-        thresholds=_by_label(
-            options.threshold, labels + model.groups * (not options.coarse), model
-        ),
-        min_durations=_by_label(options.min_duration, labels + model.groups, model),
         max_duration=longest or None,
         unknown=options.unknown,
         coarse=options.coarse,
+    )
+    reported, groups = reported_labels(model, choices), model.groups * (not options.coarse)
+    choices["thresholds"] = _by_label(options.threshold, labels + groups, reported, model)
+    choices["min_durations"] = _by_label(
+        options.min_duration, labels + model.groups, reported, model
     )
     listening_for(model, choices)
     return choices
