@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 from helpers import EXAMPLE, EXAMPLE_SOUNDS, run_command, with_label
+from paho.mqtt.publish import single
 from services import Running, free_port, mosquitto, pcm, program, subscribed, wait_for, wav_header
 
 from hypee.sinks.outlet import Outlet
@@ -67,6 +68,18 @@ def test_home_assistant_gets_a_sensor_for_each_chosen_label(tmp_path, port, audi
             wait_for(lambda: sensors(retained) == found)
         with Running("back yard+=-", "--mqtt", f"mqtt://127.0.0.1:{port}/home", "--labels", "cat"):
             wait_for(lambda: [sensor["name"] for sensor in sensors(messages).values()] == ["cat"])
+
+
+def test_a_restart_clears_an_old_alarm_first_and_outlives_an_old_will(tmp_path, port):
+    state, status = "home/stdin/sound/siren", "home/status/stdin"
+    options = "-", "--mqtt", f"mqtt://127.0.0.1:{port}/home", "--labels", "siren"
+    with mosquitto(tmp_path, port), subscribed(port) as messages:
+        single(state, "ON", retain=True, port=port, hostname="127.0.0.1")
+        with Running(*options):
+            wait_for(lambda: (status, "online") in messages)
+            assert (state, "OFF") in messages[: messages.index((status, "online"))]
+            single(status, "offline", retain=True, port=port, hostname="127.0.0.1")
+            wait_for(lambda: (status, "offline") in messages and dict(messages)[status] == "online")
 
 
 def test_events_from_an_outage_arrive_after_it(tmp_path, port, audio):

@@ -1,6 +1,7 @@
 """Events for an MQTT broker, which may be slow or away."""
 
 import json
+import secrets
 import socket
 import ssl
 import sys
@@ -37,11 +38,15 @@ class MqttSink:
         self._name, self._trouble = f"{parts.scheme}://{parts.hostname}", ""
         self._announcements = {self._topics.status: "online"}
         self._announcements |= {self._topics.of(source, "status"): "offline" for source in sources}
-        self._states, self._sent = dict[str, str](), dict[str, str]()
+        # The sensors' states now, and as of the last report that left the outlet.
+        self._states, self._delivered_states = dict[str, str](), dict[str, str]()
+        self._sent = dict[str, str]()
+        self._last_written: Report | None = None
         self._connected, self._acknowledged = threading.Event(), threading.Event()
         self._sending = threading.Lock()
 
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        # With an id, a new connection ends the old one, whose will then speaks first.
+        self._client = client = Client(CallbackAPIVersion.VERSION2, f"hypee{secrets.token_hex(8)}")
         if parts.scheme == "mqtts":
             with blaming(ca_file):
                 client.tls_set_context(ssl.create_default_context(cafile=ca_file))
@@ -56,7 +61,7 @@ class MqttSink:
         client.on_connect_fail = lambda *_: self._on_failure()
         client.on_disconnect = lambda *_: self._on_loss()
         client.on_publish = lambda *_: self._acknowledged.set()
-        client.on_message = lambda _c, _u, message: self._on_config(message)
+        client.on_message = lambda _c, _u, message: self._on_message(message)
         self.outlet = Outlet[Report](self._name, self._deliver, QUEUED_REPORTS)
         self._has_news = threading.Event()
 
@@ -72,7 +77,8 @@ class MqttSink:
         self._announcements.update(gone | dict(self._topics.discovery(labels)))
         for source in self._topics.sources:
             for label in labels:
-                self._states.setdefault(self._topics.of(source, "sound", label), "OFF")
+                for states in (self._delivered_states, self._states):
+                    states.setdefault(self._topics.of(source, "sound", label), "OFF")
         self._has_news.set()
 
     def set_available(self, source: str, is_available: bool) -> None:
@@ -82,11 +88,9 @@ class MqttSink:
 
     def write(self, reports: list[Report]) -> None:
         for report in reports:
-            self.outlet.put(report)
             topic, state = self._state_after(report)
-            self._states[topic] = state
-        if reports:
-            self._has_news.set()
+            self._last_written, self._states[topic] = report, state
+            self.outlet.put(report)
 
     def close(self) -> None:
         self.outlet.close()
@@ -118,21 +122,27 @@ class MqttSink:
                 self._sent[topic] = payload
                 self._publish(topic, payload, retain=True)
 
+    def _announce(self) -> None:
+        """States first, or an alarm that a crash left retained would count as a new one."""
+        self._retain(self._delivered_states)
+        self._retain(self._announcements)
+
     def _deliver(self, report: Report) -> None:
         topic, state = self._state_after(report)
         with self._sending:
-            self._retain(self._announcements)  # or Home Assistant would not be listening
+            self._announce()  # or Home Assistant would not be listening
             events = f"{topic.rsplit('/', 2)[0]}/event"
             self._publish(events, json.dumps(FIELDS.of(report)), retain=False)
+            self._delivered_states[topic] = state
             self._retain({topic: state})
-        if self.outlet.is_empty:
-            self._has_news.set()
+            states = self._states.copy()
+            if report is self._last_written:  # any that were dropped have changed states too
+                self._delivered_states.update(states)
+                self._retain(self._delivered_states)
 
     def _catch_up(self) -> None:
         with self._sending:
-            self._retain(self._announcements)
-            if self.outlet.is_empty:
-                self._retain(self._states)
+            self._announce()
 
     def _keep_topics(self) -> None:
         while self._has_news.wait():
@@ -146,15 +156,18 @@ class MqttSink:
             notify(f"{self._name}: connected")
         self._trouble = ""
         self._sent.clear()  # the last will has spoken, and the broker may have forgotten the rest
-        self._client.subscribe([(self._topics.config(s, "+"), 0) for s in self._topics.sources])
+        configs = [self._topics.config(source, "+") for source in self._topics.sources]
+        self._client.subscribe([(topic, 0) for topic in (*configs, self._topics.status)])
         self._connected.set()
         self._has_news.set()
 
-    def _on_config(self, message: MQTTMessage) -> None:
-        """Sensors of an earlier run's labels would otherwise stay for good."""
+    def _on_message(self, message: MQTTMessage) -> None:
+        """Puts right what an earlier run left: its labels' sensors, and a will that came late."""
         if message.retain and message.topic not in self._announcements:
             self._announcements[message.topic] = ""
-            self._has_news.set()
+        elif message.payload == b"offline" and self._announcements.get(message.topic) == "online":
+            self._sent.pop(message.topic, None)
+        self._has_news.set()
 
     def _on_failure(self) -> None:
         self._complain(f"cannot connect: {sys.exception()}")

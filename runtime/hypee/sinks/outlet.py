@@ -30,10 +30,6 @@ class Outlet(Generic[T]):
         self._is_busy, self._noticed_at, self._noticed = False, -float("inf"), 0
         threading.Thread(target=self._work, name=name, daemon=True).start()
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._items
-
     def put(self, item: T) -> None:
         with self._changed:
             while self._waits and len(self._items) >= self._capacity:
