@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import subprocess
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -22,7 +23,9 @@ from helpers import (
 )
 
 import hypee
+from hypee.commands.enroll import main as enroll_here
 from hypee.container import pack, unpack
+from hypee.enrolment import bundles
 from hypee.enrolment.places import store_folder, stored_files
 from hypee.model import DEFAULT_MODEL
 
@@ -218,7 +221,7 @@ def test_names(takes):
     assert list(store_folder().iterdir()) == stored_files()
     assert hypee.Model().enrolled == ["../../up"]
     shutil.copy(stored_files()[0], store_folder() / "copy.sound")
-    assert_refused(stream(EXAMPLE), "copy.sound: it holds '../../up'")
+    assert "copy.sound: it holds '../../up'" in stream(EXAMPLE).stderr
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:-1] + b"\1", lambda b: b""])
@@ -228,13 +231,28 @@ def test_a_damaged_store_is_named_and_kept(takes, damage):
     hypee.Model()  # what is cached must not hide it
     damaged = stored_files()[0]
     damaged.write_bytes(content := damage(damaged.read_bytes()))
-    assert_refused(stream(EXAMPLE), damaged, "is damaged")
+    (store_folder() / "._whistle.sound").write_text("what macOS leaves")
+    for _ in range(2):
+        result = stream("--list-labels")
+        assert (result.returncode, "whistle" in result.stdout) == (0, True)
+        (warning,) = result.stderr.splitlines()
+        assert f"left out {damaged}: this enrolled sound is damaged" in warning
     assert_refused(listing := enroll("--list"), damaged)
     assert "whistle" in listing.stdout
     assert enroll("whistle", takes / "whistle/1.wav", "--force").returncode == 0
     assert damaged.read_bytes() == content
     enroll("--remove", "buzz")
     assert hypee.Model().enrolled == ["whistle"]
+
+
+def test_a_new_sound_refits_no_other_and_needs_no_hard_link(takes, monkeypatch):
+    enroll("buzz", takes / "buzz")
+    monkeypatch.delattr("os.link")
+    monkeypatch.setattr("sys.argv", ["hypee-enroll", "whistle", str(takes / "whistle")])
+    with mock.patch.object(bundles, "fit_sound", wraps=bundles.fit_sound) as fit:
+        enroll_here()
+        assert hypee.Model().enrolled == ["buzz", "whistle"]
+    assert [call.args[-1].name for call in fit.call_args_list] == ["whistle"]
 
 
 def test_enrolments_at_once_all_survive(takes):

@@ -1,7 +1,10 @@
 """A bundle that also hears some enrolled sounds."""
 
+import json
 import warnings
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import compress
 from typing import Any
 
@@ -9,7 +12,8 @@ import numpy as np
 
 from hypee import _core
 from hypee.container import pack, unpack
-from hypee.enrolment.prototypes import Fit, fit_sound
+from hypee.enrolment.cache import cached_path, keep
+from hypee.enrolment.prototypes import Fit, Prototype, fit_sound
 from hypee.enrolment.space import spaces_in
 from hypee.enrolment.store import Sound
 from hypee.errors import HypeeError, blaming
@@ -22,6 +26,7 @@ CANNOT_ENROL = (
 )
 
 BUILT_IN = "builtin_"
+MOST_CACHED_FITS = 4 * _core.MOST_ENROLLED
 
 
 def _renamed(manifest: dict[str, Any], old: str, new: str) -> dict[str, Any]:
@@ -50,7 +55,7 @@ class Enroller:
             self._manifest, self._arrays = unpack(bundle)
         if "enrolment" not in self._manifest:
             raise HypeeError(f"{name}: {CANNOT_ENROL}")
-        self.model = Model(bundle)
+        self.model, self._checksum = Model(bundle), zlib.crc32(bundle)
         self.model.name = name
         with blaming(f"{name}: its enrolment arrays are damaged", LookupError, ValueError):
             self._spaces = spaces_in(self._arrays, self.model.exit_count)
@@ -61,8 +66,16 @@ class Enroller:
         return name_key(name) in map(name_key, [*model.labels, *model.groups, BACKGROUND, UNKNOWN])
 
     def fit(self, sound: Sound) -> Fit:
+        """Each is cached by itself, so that a change to one sound refits no other."""
+        contents = (b"%d %s" % (rate, samples.tobytes()) for samples, rate in sound.examples)
+        path = cached_path(self._checksum, contents, ".json")
+        with suppress(OSError, ValueError, TypeError):
+            by_exit, strays = json.loads(path.read_bytes())
+            return Fit([Prototype(np.array(p, np.float32), *rest) for p, *rest in by_exit], strays)
         with blaming(f"{self.model.name}: '{sound.name}' does not fit it", ValueError):
-            return fit_sound(self.model, self._spaces, sound)
+            fit = fit_sound(self.model, self._spaces, sound)
+        keep(path, json.dumps(fit, default=lambda array: array.tolist()).encode(), MOST_CACHED_FITS)
+        return fit
 
     def _making_way_for(self, enrolled: list[str]) -> dict[str, Any]:
         """The manifest. A sound keeps its name, even if a later model has a label of that name."""

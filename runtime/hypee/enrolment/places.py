@@ -29,4 +29,5 @@ def stored_files() -> list[Path]:
     if not os.path.isdir(folder := store_folder()):  # noqa: PTH112 - Path's would raise
         return []
     with blaming(folder):
-        return sorted(path for path in folder.iterdir() if path.suffix == SUFFIX)
+        # macOS and editors leave hidden files beside those that they touch.
+        return sorted(p for p in folder.iterdir() if p.suffix == SUFFIX and p.name[0] != ".")

@@ -15,10 +15,11 @@ from hypee.arrays import Floats
 from hypee.container import is_sealed, sealed
 from hypee.enrolment.places import SUFFIX, store_folder, stored_files
 from hypee.errors import HypeeError, blaming
-from hypee.files import write_atomically
+from hypee.files import reserved, write_atomically
 from hypee.names import name_key
 
 FORMAT, FORMAT_VERSION = "hypee-sound", 1
+PATIENCE_SECONDS = 60
 
 
 class Example(NamedTuple):
@@ -55,11 +56,9 @@ def save(sound: Sound, *, replaces: bool) -> None:
     arrays = {f"example{i + 1}": example.samples for i, example in enumerate(sound.examples)}
     with blaming(store_folder()):
         store_folder().mkdir(0o700, parents=True, exist_ok=True)  # it holds the user's recordings
-    try:
-        write_atomically(path_of(sound.name), sealed(arrays, metadata), replaces=replaces)
-    except HypeeError:
+    with reserved(store_folder(), PATIENCE_SECONDS):
         check_free(sound.name, replaces)  # another enrolment may have come first
-        raise
+        write_atomically(path_of(sound.name), sealed(arrays, metadata))
 
 
 def _parsed(content: bytes) -> Sound:
@@ -91,8 +90,7 @@ def load(path: Path) -> Sound:
         raise HypeeError(f"{path}: {error}") from None
     except (ValueError, LookupError, TypeError, RecursionError, safetensors.SafetensorError):
         raise HypeeError(
-            f"{path}: this enrolled sound is damaged; enrol it again with --force, "
-            "move the file away, or pass --no-enrolled to hypee-stream"
+            f"{path}: this enrolled sound is damaged; enrol it again with --force, or move it away"
         ) from None
 
 
