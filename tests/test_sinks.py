@@ -9,6 +9,7 @@ import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import crowsetta
 import numpy as np
@@ -112,6 +113,41 @@ def test_clips_stay_under_their_cap(tmp_path, mic):
     assert 0 < size(tmp_path / "b") <= 500_000
     assert [os.path.exists(live.events[i]["clip"]) for i in (0, -1)] == [False, True]  # noqa: PTH110
     assert (tmp_path / "b/stdin/mine.wav").exists()
+
+
+def test_the_cap_spares_clips_that_were_moved_renamed_or_edited(tmp_path, mic):
+    def listen(repeats, *options):
+        with Running("-", "--clips", tmp_path, *options) as live:
+            live.feed(wav_header() + pcm(np.tile(mic, repeats)))
+            assert live.finish() == 0
+        return [Path(event["clip"]) for event in live.events]
+
+    moved, renamed, edited, untouched, *_ = listen(2)
+    (tmp_path / "keep").mkdir()
+    moved = moved.rename(tmp_path / "keep" / moved.name)
+    renamed = renamed.rename(renamed.with_stem(f"{renamed.stem}_keep"))
+    edited.write_bytes(edited.read_bytes()[:-2] + b"\1\1")
+    listen(2, "--clips-size", "500kB")
+    assert [path.exists() for path in (moved, renamed, edited, untouched)] == [True] * 3 + [False]
+
+
+def test_a_clip_is_replaced_only_by_force(tmp_path, mic):
+    for volume, options, expected in ((1, [], 1), (1, [], 1), (0.9, [], 2), (0.8, ["--force"], 2)):
+        soundfile.write(tmp_path / "a.wav", volume * mic, RATE)
+        stream(tmp_path / "a.wav", "--labels", "siren", "--clips", tmp_path / "clips", *options)
+        assert len({path.read_bytes() for path in tmp_path.glob("clips/*/*")}) == expected
+
+
+@pytest.mark.parametrize("rotate", [lambda log: log.write_text(""), Path.unlink])
+def test_a_rotated_log_starts_again_with_its_header(tmp_path, mic, rotate):
+    log = tmp_path / "events.csv"
+    with Running("-", "--format", "csv", "--out", log) as live:
+        live.feed(wav_header() + pcm(np.r_[mic, mic[-8000:].repeat(8)]))
+        wait_for(lambda: log.exists() and "siren" in log.read_text())
+        rotate(log)
+        live.feed(pcm(mic))
+        assert live.finish() == 0
+    assert [line.split(",")[0] for line in log.read_text().splitlines()] == ["label", *LABELS]
 
 
 def test_a_full_disk_stops_no_detection(tmp_path, mic):

@@ -1,9 +1,11 @@
 """Each event's audio as a WAV file, in a folder of limited size."""
 
 import io
+import itertools
 import math
 import multiprocessing
-import re
+import os
+import zlib
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
@@ -26,7 +28,6 @@ from hypee.sinks.reports import Report
 LEAD_IN, TAIL, LONGEST = 2.0, 1.0, 15.0  # seconds
 LONGEST_DELAY = 8.0  # from the end of a clip to word of its event
 QUEUED_CLIPS = 16
-LIVE_NAME = re.compile(r"\d{8}T\d{6}\.\d{3}Z_.*\.wav")
 
 Samples = NDArray[np.int16]
 
@@ -35,9 +36,12 @@ class Clip(NamedTuple):
     samples: Samples
     rate: int
 
-    def as_wav(self) -> bytes:
+    def as_wav(self, comment: str = "") -> bytes:
         file = io.BytesIO()
-        soundfile.write(file, self.samples, self.rate, "PCM_16", format="WAV")
+        with soundfile.SoundFile(file, "w", self.rate, 1, "PCM_16", format="WAV") as wav:
+            if comment:
+                wav.comment = comment
+            wav.write(self.samples)
         return file.getvalue()
 
 
@@ -83,7 +87,8 @@ class ArchiveClips:
 
     outlet = None
 
-    def __init__(self, folder: Path, cap: int) -> None:
+    def __init__(self, folder: Path, cap: int, replaces: bool) -> None:
+        self._replaces = replaces
         used = sum(path.stat().st_size for path in folder.rglob(f"*{CLIPS_SUFFIX}/*.wav"))
         self._folder, self._room = (
             folder,
@@ -91,9 +96,13 @@ class ArchiveClips:
         )
 
     def save(self, place: Path, report: Report, clip: Clip) -> str | None:
-        name = f"{report.event.start:09.2f}s_{file_name(report.event.label)}.wav"
-        path, wav = self._folder / f"{place}{CLIPS_SUFFIX}" / name, clip.as_wav()
+        folder, wav = self._folder / f"{place}{CLIPS_SUFFIX}", clip.as_wav()
+        name = f"{report.event.start:09.2f}s_{file_name(report.event.label)}"
+        paths = (folder / f"{name}{f' ({n})' * (n > 1)}.wav" for n in itertools.count(1))
         with suppress(OSError, HypeeError):  # a full disk stops no detection
+            path = next(
+                p for p in paths if self._replaces or not p.exists() or p.read_bytes() == wav
+            )
             size = len(wav) - (path.stat().st_size if path.exists() else 0)
             with self._room.get_lock():
                 if size > max(self._room.value, 0):
@@ -104,11 +113,35 @@ class ArchiveClips:
         return None
 
 
+def _place_mark(path: Path) -> str:
+    return f"hypee {zlib.crc32(os.fsencode(f'{path.parent.name}/{path.name}')):08x}"
+
+
+def _signed_wav(path: Path, clip: Clip) -> bytes:
+    """Its comment tells where hypee put it and what it held, so that any change shows."""
+    return clip.as_wav(f"{_place_mark(path)} {zlib.crc32(clip.samples.tobytes()):08x}")
+
+
+def _is_in_its_place(path: Path) -> bool:
+    with suppress(OSError, soundfile.SoundFileError):
+        if path.is_file():
+            with path.open("rb") as file, soundfile.SoundFile(file) as wav:
+                return bool(wav.comment.startswith(_place_mark(path)))
+    return False
+
+
+def _is_untouched(path: Path) -> bool:
+    with suppress(OSError, ValueError, soundfile.SoundFileError):
+        wav = path.read_bytes()
+        return wav == _signed_wav(path, Clip(*soundfile.read(io.BytesIO(wav), dtype="int16")))
+    return False
+
+
 class LiveClips:
-    """For live sources: the oldest clips make room. No other file is counted or deleted."""
+    """For live sources: the oldest clips make room, unless they were moved, renamed or edited."""
 
     def __init__(self, folder: Path, cap: int) -> None:
-        found = [path for path in folder.glob("*/*.wav") if LIVE_NAME.fullmatch(path.name)]
+        found = list(filter(_is_in_its_place, folder.glob("*/*.wav")))
         self._folder, self._cap = folder, cap
         self._saved = deque((p, p.stat().st_size) for p in sorted(found, key=lambda p: p.name))
         self._used = sum(size for _, size in self._saved)
@@ -123,13 +156,14 @@ class LiveClips:
         return str(path)
 
     def _store(self, item: tuple[Path, Clip]) -> None:
-        path, wav = item[0], item[1].as_wav()
+        path, wav = item[0], _signed_wav(*item)
         if len(wav) > self._cap:
             raise OSError("a clip is larger than --clips-size")
         while self._used + len(wav) > self._cap:
             oldest, size = self._saved.popleft()
             self._used -= size
-            oldest.unlink(missing_ok=True)
+            if _is_untouched(oldest):
+                oldest.unlink(missing_ok=True)
         _write(path, wav)
         self._saved.append((path, len(wav)))
         self._used += len(wav)

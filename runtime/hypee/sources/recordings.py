@@ -1,12 +1,16 @@
 """The files that a list of files and folders stands for."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from hypee.datasets.audio_files import files_under, is_audio
 from hypee.errors import HypeeError
+from hypee.report import notify
 from hypee.sinks.names import CLIPS_SUFFIX
+
+NOTE_SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl")  # such as hypee's own results
 
 
 class Recording(NamedTuple):
@@ -18,6 +22,10 @@ def _under(folder: Path) -> list[Path]:
     """With any subfolder that cannot be read, which is then reported like a bad file."""
     closed = list[Path]()
     files = files_under(folder, lambda error: closed.append(Path(error.filename)))
+    others = Counter(path.suffix.lower() or "no suffix" for path in files if not is_audio(path))
+    if unknown := {kind: count for kind, count in others.items() if kind not in NOTE_SUFFIXES}:
+        counts = ", ".join(f"{count} of {kind}" for kind, count in sorted(unknown.items()))
+        notify(f"{folder}: left out files that are not named as audio: {counts}")
     return sorted([*filter(is_audio, files), *closed])
 
 

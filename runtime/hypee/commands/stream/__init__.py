@@ -7,6 +7,7 @@ from pathlib import Path
 from hypee.commands.detector_options import stderr_muted
 from hypee.commands.outputs import names_a_folder
 from hypee.commands.shell import Parser, run
+from hypee.commands.stream.common import reserved_out
 from hypee.commands.stream.options import (
     DESCRIPTION,
     Options,
@@ -61,13 +62,14 @@ def _detect(options: Options, model: Model, typed: Options) -> bool:
         return stream_live(options, model, typed)
     refuse(options, "rate channels sample_format", "is for raw samples on stdin")
     first, *others = options.inputs
-    if others or Path(first).is_dir() or names_a_folder(options.out):
-        from hypee.commands.stream.many_files import stream_many_files
+    with reserved_out(options):
+        if others or Path(first).is_dir() or names_a_folder(options.out):
+            from hypee.commands.stream.many_files import stream_many_files
 
-        return stream_many_files(options, model)
-    from hypee.commands.stream.one_file import stream_one_file
+            return stream_many_files(options, model)
+        from hypee.commands.stream.one_file import stream_one_file
 
-    return stream_one_file(options, model)
+        return stream_one_file(options, model)
 
 
 def _stream(typed: Options) -> None:

@@ -3,13 +3,16 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hypee.commands.outputs import check_writable, names_a_folder
 from hypee.commands.stream.options import Options
 from hypee.detector import Stats
 from hypee.errors import HypeeError, blaming
 from hypee.extras import needing
+from hypee.files import reserved
 from hypee.listening import Choices, reported_labels
 from hypee.model import Model
 from hypee.report import notify
@@ -33,8 +36,22 @@ def setup_of(options: Options, choices: Choices, *, is_live: bool) -> Setup:
 
     with blaming(options.clips):
         options.clips.mkdir(parents=True, exist_ok=True)
-        clips = (LiveClips if is_live else ArchiveClips)(options.clips, options.clips_size)
+        place = options.clips, options.clips_size
+        clips = LiveClips(*place) if is_live else ArchiveClips(*place, options.force)
     return setup._replace(clips=clips)
+
+
+def reserved_out(options: Options) -> AbstractContextManager[None]:
+    """Two runs on one output would mix their lines. A device or a pipe needs no reserving."""
+    if not options.out:
+        return nullcontext()
+    out = Path(options.out)
+    if names_a_folder(options.out):
+        with blaming(out):
+            out.mkdir(parents=True, exist_ok=True)
+    else:
+        check_writable(out, force=True)
+    return reserved(out) if out.is_file() or out.is_dir() or not out.exists() else nullcontext()
 
 
 def format_of(options: Options, model: Model, *, sources: int, is_live: bool = False) -> Format:

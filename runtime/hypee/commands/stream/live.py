@@ -94,7 +94,7 @@ def stream_live(options: Options, model: Model, typed: Options) -> bool:
             Channel(name, Path(file_name(name)), model, setup, (), monitor) for name in names
         ]
         station, began = Station(sources, channels, write, mqtt), time.process_time()
-        if typed.config:
+        if typed.config and hasattr(signal, "SIGHUP"):  # Windows has none
             reread = partial(_reread, typed, options, model, channels, mqtt)
             signal.signal(signal.SIGHUP, lambda *_: station.between_pieces(reread))
         with stoppable(station.stop, lines.stop_waiting):

@@ -14,7 +14,6 @@ from hypee.report import notify
 from hypee.sources.recordings import find_recordings
 from hypee.streaming.channel import summed
 from hypee.streaming.jobs import Jobs
-from hypee.streaming.journal import key_of
 from hypee.streaming.stopping import stoppable
 
 MOST_USUAL_JOBS = 8
@@ -27,9 +26,8 @@ def stream_many_files(options: Options, model: Model) -> bool:
         raise HypeeError("--resume needs the --out of the run to go on with")
     recordings = find_recordings(options.inputs, bool(options.clips))
     setup = setup_of(options, choices_of(options, model), is_live=False)
-    results, keys = Results(options, model, setup, recordings), list(map(key_of, recordings))
-    journal = results.journal
-    new = [r for r, key in zip(recordings, keys, strict=True) if not journal or key not in journal]
+    results = Results(options, model, setup, recordings)
+    new = [recording for recording in recordings if recording not in results.finished]
     jobs = Jobs(model, setup, options.jobs or min(os.cpu_count() or 1, MOST_USUAL_JOBS))
     stats, cpu_seconds, failed, unsaved = summed([]), 0.0, 0, 0
     with stoppable(jobs.stop):
@@ -38,9 +36,9 @@ def stream_many_files(options: Options, model: Model) -> bool:
             tqdm(recordings, unit="file", disable=None, leave=False) as progress,
             closing(jobs.outcomes(new)) as played,
         ):
-            for recording, key in zip(progress, keys, strict=True):
-                if journal and key and key in journal:
-                    outcome = journal.outcome(key, str(recording.path))
+            for recording in progress:
+                if recording in results.finished:
+                    outcome = results.finished[recording]
                 elif next_outcome := next(played, None):
                     outcome = next_outcome
                     if mqtt:
@@ -48,7 +46,7 @@ def stream_many_files(options: Options, model: Model) -> bool:
                 else:
                     break
                 with tqdm.external_write_mode():
-                    if error := results.add(recording, key, outcome) or outcome.error:
+                    if error := results.add(recording, outcome) or outcome.error:
                         notify(error)
                 stats = summed([stats, outcome.stats])
                 cpu_seconds += outcome.cpu_seconds
