@@ -1,6 +1,7 @@
 """One recording gives the same events however it arrives."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -294,3 +295,14 @@ def test_with_no_destination_no_socket_is_opened(tmp_path, mic):
     assert result.stdout.count("siren") == 2
     assert "b.mp4: cannot be read" in result.stderr
     assert "AF_INET" not in (tmp_path / "trace").read_text()
+
+
+def test_a_proxy_in_the_environment_is_not_used(mic):
+    def respond(_, write):
+        write(OK + wav_header() + pcm(mic))
+
+    with http_source(respond) as (camera, _), http_source(respond) as (proxy, requests):
+        environment = os.environ | {"http_proxy": f"http://{proxy}", "no_proxy": ""}
+        with Running(f"http://{camera}/a.wav", env=environment) as s:
+            wait_for(lambda: s.events)
+    assert requests == []

@@ -1,6 +1,7 @@
 """What FFmpeg decodes: M4A, video, and cameras' streams."""
 
 import errno
+import os
 import ssl
 import time
 from collections.abc import Iterator
@@ -125,6 +126,7 @@ class MediaFile:
 
 
 def _connect(url: str, ca_file: Path | None) -> av.container.InputContainer:
+    os.environ["no_proxy"] = "*"  # FFmpeg would otherwise go through a host that nobody named here
     trusted = ca_file or ssl.get_default_verify_paths().cafile
     options = {
         "protocol_whitelist": NETWORK_PROTOCOLS,
