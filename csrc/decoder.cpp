@@ -81,8 +81,17 @@ void Decoder::end(std::size_t node, EventSink& sink) {
 }
 
 float Decoder::smoothed(std::size_t node) const {
-  const float* ring = recent_.data() + node * config_.smoothing;
-  return std::accumulate(ring, ring + config_.smoothing, 0.0f) / config_.smoothing;
+  const std::size_t size = config_.smoothing;
+  const float* ring = recent_.data() + node * size;
+  const auto& urgent = model_.urgent;
+  if (!config_.urgent_smoothing || std::find(urgent.begin(), urgent.end(), node) == urgent.end()) {
+    return std::accumulate(ring, ring + size, 0.0f) / size;
+  }
+  float sum = 0;
+  for (std::size_t age = 0; age < config_.urgent_smoothing; ++age) {
+    sum += ring[(ring_place_ + size - age) % size];
+  }
+  return sum / config_.urgent_smoothing;
 }
 
 // A sound is first heard when its first tile enters the context, and last heard when its last tile

@@ -3,7 +3,8 @@
 // A hop supports a node if it scores at least `hold` times the node's threshold. A stretch of
 // supporting hops becomes an event once the mean of the last `smoothing` hops reaches the
 // threshold, and ends when `patience` hops in a row give no support. Where a tile has several
-// steps, each counts as a hop and as a tile here.
+// steps, each counts as a hop and as a tile here. An urgent label takes the mean of
+// `urgent_smoothing` hops instead, so that it opens sooner.
 //
 // A fallback, which is a coarse answer or the unknown sound, becomes an event only if no node below
 // it has claimed the sound by the time that it ends or has outlasted two contexts.

@@ -22,6 +22,7 @@ struct DecoderConfig {
   Size smoothing, patience;
   // From the log-odds of an event's best score to those of its being right.
   float score_slope = 1, score_shift = 0;
+  Size urgent_smoothing = 0;  // 0 for that of the other labels
 };
 
 }  // namespace hypee

@@ -19,7 +19,7 @@ from hypee.training.loading import load_network
 
 def test_the_bundled_model(model):
     assert DEFAULT_MODEL.stat().st_size <= 8_000_000
-    assert len(model.labels) == 55
+    assert len(model.labels) == 61
     assert {"dog", "speech", "music", "gunshot", "smoke_alarm", "doorbell"} <= set(model.labels)
     assert "non-commercial" in model.manifest["licences"][0]
 

@@ -26,6 +26,15 @@ def test_times_describe_the_sound_and_not_the_context(model, first, length):
     assert decode(model, heard) == [(0, first, first + length, 0.9)]
 
 
+def test_an_urgent_label_opens_after_fewer_hops(model):
+    scores = np.zeros((12, len(model.labels) + 1))
+    scores[3:5, [model.labels.index(name) for name in ("cat", "dog")]] = 0.9
+    settings = [0.6] * len(model.labels), 0.5, 4, 3
+    assert _core.decode(model.core, scores, *settings) == []
+    (row,) = _core.decode(model.core, scores, *settings, urgent_smoothing=2)
+    assert model.labels[row[0]] == "dog"
+
+
 def test_a_sound_heard_by_few_hops_lies_in_the_tiles_that_they_share(model):
     assert decode(model, [0] * 6 + [0.9] * 2 + [0] * 5) == [(0, 4, 7, 0.9)]
 

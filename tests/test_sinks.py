@@ -42,7 +42,7 @@ def test_an_independent_library_reads_audacity_and_raven(tmp_path, mic_events):
     assert list(track.labels) == LABELS
     assert np.column_stack([track.start_times, track.end_times]) == times_of(mic_events)
     boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "raven.txt").to_bbox()
-    assert [(box.label, box.high_freq) for box in boxes] == [(label, 7600) for label in LABELS]
+    assert [(box.label, box.high_freq) for box in boxes] == [(label, 7500) for label in LABELS]
     assert np.array([(box.onset, box.offset) for box in boxes]) == times_of(mic_events)
 
 

@@ -90,7 +90,7 @@ def test_a_checkpoint_exports_to_the_same_model(data, trained, unheard, tmp_path
 
 
 def test_thresholds_rise_above_false_alarms_in_real_recordings(data, trained, unheard, tmp_path):
-    # These whistles are said to be none, and the surest is excused as a mistake of the index.
+    # These whistles are said to be none.
     rows = [f"../sounds/whistle{i}.wav,kettle,kettle{i},calibration" for i in range(7, 12)]
     (data / "kitchen").mkdir()
     (data / "kitchen/index.csv").write_text("\n".join(["file,label,group,split", *rows]))

@@ -115,6 +115,9 @@ void read_calibration(const Reading& in, const json& calibration, Span<Exit> exi
   model.decoder = {entry.at("hold").get<float>(), size_field(entry, "smoothing", 1, 1 << 20),
                    size_field(entry, "patience", 1, 1 << 20), entry.value("score_slope", 1.0f),
                    entry.value("score_shift", 0.0f)};
+  if (entry.contains("urgent_smoothing")) {
+    model.decoder.urgent_smoothing = size_field(entry, "urgent_smoothing", 1, 1 << 20);
+  }
   validate(model.decoder);
 
   model.room_margin = calibration.value("room_margin", 0.0f);

@@ -45,6 +45,7 @@ void validate(const FrontEndConfig& c) {
 void validate(const DecoderConfig& config) {
   require(config.hold > 0 && config.hold <= 1, "hold must be above 0 and at most 1");
   require(config.smoothing >= 1 && config.smoothing <= 64, "smoothing must be 1 to 64");
+  require(config.urgent_smoothing <= config.smoothing, "urgent_smoothing exceeds smoothing");
   require(config.patience >= 1 && config.patience <= 1024, "patience must be 1 to 1024");
   require(config.score_slope > 0 && std::isfinite(config.score_slope + config.score_shift),
           "score_slope must be above 0");

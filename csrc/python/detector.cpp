@@ -144,12 +144,13 @@ class BoundDetector {
 
 std::vector<EventRow> decode(const Bundle& bundle, const Floats& scores,
                              std::vector<float> thresholds, float hold, Size smoothing,
-                             Size patience, float score_slope, float score_shift) {
+                             Size patience, float score_slope, float score_shift,
+                             Size urgent_smoothing) {
   const Model& model = bundle.model();
   require(scores.ndim() == 2 && length(scores, 1) == model.classes() &&
               thresholds.size() == model.labels,
           "scores must be [hops, classes], with a threshold per label");
-  const DecoderConfig config{hold, smoothing, patience, score_slope, score_shift};
+  const DecoderConfig config{hold, smoothing, patience, score_slope, score_shift, urgent_smoothing};
   validate(config);
   const Owned<Listening> listening([&](Arena& arena) { return Listening(model, arena); });
   const Owned<Decoder> decoder(
@@ -177,7 +178,7 @@ void bind_detector(py::module_& module) {
   using namespace py::literals;
   using Self = const BoundDetector&;
   module.def("decode", &decode, "model"_a, "scores"_a, "thresholds"_a, "hold"_a, "smoothing"_a,
-             "patience"_a, "score_slope"_a = 1, "score_shift"_a = 0);
+             "patience"_a, "score_slope"_a = 1, "score_shift"_a = 0, "urgent_smoothing"_a = 0);
   using Listens = BoundListening;
   py::class_<Listens>(module, "Listening")
       .def(py::init<const Bundle&, std::optional<Listens::Names>, Listens::Names, Listens::Settings,

@@ -67,6 +67,7 @@ def decode(
     patience: int,
     score_slope: float = 1,
     score_shift: float = 0,
+    urgent_smoothing: int = 0,
 ) -> list[_EventRow]:
     """The events in a stream's [hops, classes] under other decoder settings than the model's."""
 

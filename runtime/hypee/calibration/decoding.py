@@ -32,6 +32,7 @@ class DecoderWish(NamedTuple):
     labels: Collection[int] = ()  # these get a new threshold, and the others keep theirs
     urgent: Collection[int] = ()  # for these, a miss is worse than a false alarm
     smoothing: int | None = None  # without it, the best
+    urgent_smoothing: int | None = None
 
 
 def asked_of(model: Model) -> Settings:
@@ -46,7 +47,8 @@ def urgent_labels(model: Model) -> list[int]:
 
 
 def wish_for(model: Model, labels: Collection[int]) -> DecoderWish:
-    return DecoderWish(labels, urgent_labels(model), asked_of(model).get("smoothing"))
+    smoothings = map(asked_of(model).get, ("smoothing", "urgent_smoothing"))
+    return DecoderWish(labels, urgent_labels(model), *smoothings)
 
 
 def plain_decoder(labels: int, context: int, steps: int) -> Settings:
@@ -76,16 +78,19 @@ def report_f1(model: Model, seen: Observations, scores: Floats, settings: Settin
 
 
 def _shared_settings(
-    model: Model, seen: Observations, scores: Floats, labels: Collection[int], smoothing: int | None
+    model: Model, seen: Observations, scores: Floats, wish: DecoderWish
 ) -> Settings:
-    """With one threshold for all of `labels`."""
+    """With one threshold for all the labels wished."""
     current: Settings = model.manifest["calibration"]["decoder"]
+    labels = wish.labels
     # A short sound is heard by one context's worth of hops, so longer smoothing would hide it.
     smoothings = list(STEP_SMOOTHINGS if model.core.steps > 1 else range(1, model.core.context + 1))
     if len(labels) < len(model.labels):  # the other labels' thresholds were fitted to it
         smoothings = [current["smoothing"]]
-    elif smoothing:
-        smoothings = [smoothing]
+    elif wish.smoothing:
+        smoothings = [wish.smoothing]
+        if wish.urgent_smoothing:
+            current = current | {"urgent_smoothing": wish.urgent_smoothing}
     candidates = [
         _with_thresholds(current, dict.fromkeys(labels, threshold)) | {"smoothing": smoothing}
         for threshold, smoothing in product(THRESHOLDS, smoothings)
@@ -123,7 +128,8 @@ def _own_thresholds(
     for label in wish.labels:
         counts = [by_label.get(label, Tally(0, 0, 0)) for by_label in tallies]
         miss_cost, usual = URGENT_MISS if label in wish.urgent else 1, shared["thresholds"][label]
-        usual /= usual + (1 - usual) * miss_cost
+        if not wish.urgent_smoothing:  # a shorter mean reaches a threshold more readily as it is
+            usual /= usual + (1 - usual) * miss_cost
         gains = np.array([miss_cost * c.found - c.false_alarms for c in counts], float)
         gains *= min(1, TRUSTED_EVENTS / max(counts[0].events, 1)) / miss_cost
         odds = gains - ((np.array(OWN_THRESHOLDS) - usual) / THRESHOLD_SPREAD) ** 2 / 2
@@ -147,7 +153,7 @@ def fit_decoder(model: Model, seen: Observations, scores: Floats, wish: DecoderW
     if not wish.labels:
         current: Settings = model.manifest["calibration"]["decoder"]
         return current
-    settings = _shared_settings(model, seen, scores, wish.labels, wish.smoothing)
+    settings = _shared_settings(model, seen, scores, wish)
     if model.core.context == 1:
         return settings
     settings = _with_thresholds(settings, _own_thresholds(model, seen, scores, settings, wish))

@@ -40,6 +40,7 @@ def neutral_calibration(manifest: dict[str, Any], exits: int) -> dict[str, Any]:
     return {
         "default_trigger": "radius",
         "triggers": [triggers] * (exits - 1),
+        "urgent": list(manifest.get("recipe", {}).get("calibration", {}).get("urgent", ())),
         "decoder": plain_decoder(labels, tiling["context"], tiling["steps"]),
     }
 

@@ -276,6 +276,7 @@ class Calibration:
     passes: Count = 4
     trigger: Literal["radius", "entropy"] | None = None
     smoothing: Annotated[int, Field(ge=1, le=64)] | None = None  # in hops; fewer report sooner
+    urgent_smoothing: Count | None = None  # fewer still, for the urgent labels
     room_margin: Weight = 0.0  # in dB, by which a faint sound must stand out from the recent room
     urgent: tuple[str, ...] = ()  # labels for which a miss is worse than a false alarm
     watch_score: Share = 0.0  # from which the last exit decides an urgent label; 0 for never
@@ -369,6 +370,8 @@ class Recipe:
             raise ValueError("polyphonic is for the task events")
         if self.teaching.weight and not self._suits_a_teacher:
             raise ValueError("a teacher needs sources, 16 kHz and an even context of 1 to 3 s")
+        if (self.calibration.urgent_smoothing or 0) > (self.calibration.smoothing or 0):
+            raise ValueError("calibration.urgent_smoothing needs a smoothing that is no shorter")
         if self.calibration.negatives and not self.sources:
             raise ValueError("calibration.negatives are for a recipe with sources")
         if self.teaching.weight and self.mixing.natural and not self.audioset:
