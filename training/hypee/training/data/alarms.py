@@ -57,20 +57,15 @@ def fire_horn(rate: int, rng: Random) -> Doubles:
 
 
 def fire_sounder(rate: int, rng: Random) -> Doubles:
-    """The tones of EN 54-3 sounders and their like."""
+    """The tones of EN 54-3 sounders, but for the slow whoop: two seconds of it are a siren's."""
     time, kind = tones.clock(rate), rng.random()
     envelope = np.ones(len(time))
-    if kind < 0.25:  # a slow whoop
-        rise, low = rng.uniform(1.2, 3.8), rng.uniform(400, 650)
-        pattern = np.array([rise, rng.uniform(0.05, 0.6)])
-        pitches = low * (1 + rng.uniform(0.8, 1.6) * np.minimum(time % pattern.sum() / rise, 1))
-        envelope = tones.keyed(time, pattern, rate, rng)
-    elif kind < 0.33:  # Germany's falling saw
+    if kind < 0.1:  # Germany's falling saw
         pitches = 1200 - 700 * (time * rng.uniform(0.9, 1.1) % 1)
-    elif kind < 0.55:  # a quick, narrow sweep
+    elif kind < 0.4:  # a quick, narrow sweep
         low = rng.choice([800, 2400]) * rng.uniform(0.92, 1.15)
         pitches = low * (1 + 0.21 * (time * rng.choice([1, 3, 7, 9, 50]) % 1))
-    elif kind < 0.75:  # two tones by turns, faster than a vehicle's
+    elif kind < 0.67:  # two tones by turns, faster than a vehicle's
         turns = (time * rng.uniform(3.6, 8)).astype(int) % 2
         pitches = rng.choice([640, 800, 2400]) * rng.uniform(0.92, 1.1) * (1 + 0.21 * turns)
     else:  # one low tone, which wakes sleepers best
@@ -78,6 +73,17 @@ def fire_sounder(rate: int, rng: Random) -> Doubles:
         envelope = _fire_pattern(rate, 0, rng)
     strengths = tones.electronic_timbre(rng) ** 0.5
     return tones.coloured(tones.harmonics(pitches, strengths, rate), rate, 6, rng) * envelope
+
+
+def siren(rate: int, rng: Random) -> Doubles:
+    """A vehicle's wail or yelp, without which any clean sweep would pass for a fire sounder."""
+    period = rng.uniform(2, 7) if rng.random() < 0.75 else rng.uniform(0.2, 0.4)
+    turns = (tones.clock(rate) / period + rng.random()) % 1
+    rise = rng.uniform(0.3, 0.6)
+    heights = (1 - np.cos(np.pi * np.interp(turns, [0, rise, 1], [0, 1, 2]))) / 2
+    pitches = rng.uniform(450, 800) * (1 + rng.uniform(0.8, 1.6) * heights ** rng.uniform(0.6, 1.2))
+    strengths = tones.electronic_timbre(rng) ** rng.uniform(0.5, 1.5)
+    return tones.coloured(tones.harmonics(pitches, strengths, rate), rate, 6, rng)
 
 
 def fire_bell(rate: int, rng: Random) -> Doubles:

@@ -105,6 +105,7 @@ KINDS: dict[str, Callable[[int, Random], Doubles]] = {
     "fire_horn": alarms.fire_horn,
     "fire_sounder": alarms.fire_sounder,
     "fire_bell": alarms.fire_bell,
+    "siren": alarms.siren,
     "doorbell": alarms.doorbell,
     "door_ringer": alarms.door_ringer,
     "telephone": signals.telephone,
