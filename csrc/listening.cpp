@@ -117,6 +117,7 @@ Complaint Listening::draft_reported(const hypee_choices& choices) {
 void Listening::watch_urgent() {
   for (const Size label : model_.urgent) {
     if (draft_[label].is_excluded) continue;
+    draft_[label].is_urgent = true;
     for (std::size_t node = label; node != model_.root(); node = model_.nodes[node].parent) {
       draft_[label].is_watched |= draft_[node].is_reported && !draft_[node].is_fallback;
     }
@@ -204,7 +205,9 @@ bool Listening::is_settled(const float* scores) {
 bool Listening::suspects(const float* scores, double watch_score) const {
   if (watch_score == 0) return false;
   for (std::size_t label = 0; label < model_.labels; ++label) {
-    if (tracks[label].is_watched && scores[label] >= watch_score) return true;
+    const Track& track = tracks[label];
+    const bool is_found = !track.is_urgent && scores[label] >= track.threshold;
+    if (track.is_watched && scores[label] >= watch_score && !is_found) return true;
   }
   return false;
 }

@@ -16,7 +16,8 @@ struct Track {
   bool is_reported, is_excluded;
   bool is_followed;  // a label always is, as it may claim a sound; a group only if it is needed
   bool is_fallback;  // it takes only a sound that nothing below it claims
-  bool is_watched;   // of a label: only the last exit may decide a hop that has a hint of it
+  bool is_watched;   // of a label: no early exit may dismiss a hint of it
+  bool is_urgent;    // nor may an early exit name it
   bool has_chosen_threshold;
 };
 

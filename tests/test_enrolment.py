@@ -177,7 +177,7 @@ def test_a_sound_keeps_its_name_when_a_model_gains_it(takes, track, tmp_path, ol
 def test_an_early_exit_does_not_dismiss_an_enrolled_sound(takes, track, tmp_path):
     def always_leave(manifest, _):
         for trigger in manifest["calibration"]["triggers"]:
-            trigger |= {"max_entropy": 2, "max_background_entropy": 2}
+            trigger |= {"max_entropy": 2, "max_background_entropy": 2, "watch_score": 0}
 
     (hasty := tmp_path / "hasty.hypee").write_bytes(edited_bundle(always_leave))
     enroll("buzz", takes / "buzz")

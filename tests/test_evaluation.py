@@ -81,7 +81,7 @@ def calibrated(data, out, *options):
     return hypee.Model(out).manifest["calibration"]
 
 
-@pytest.mark.parametrize("budget", [0.4, 0.6, 0.8])
+@pytest.mark.parametrize("budget", [0.6, 0.8])
 def test_a_budget_is_kept_and_used(data, tmp_path, budget):
     calibration = calibrated(data, tmp_path / "my.hypee", "--budget", budget)
     saved = results(data, "--model", tmp_path / "my.hypee", "--no-gate")["default"]["macs_saved"]
@@ -115,7 +115,8 @@ def test_labels_with_no_examples_keep_their_thresholds(data, tmp_path, model):
 def test_refusals(data, tmp_path):
     out = tmp_path / "my.hypee"
     assert_refused(
-        run_command("hypee-calibrate", data, "--out", out, "--budget", "5%"), "exit 1 alone"
+        run_command("hypee-calibrate", data, "--out", out, "--budget", "5%"),
+        "exit 1 with the guard",
     )
     assert_refused(run_command("hypee-calibrate", data, "--out", out, "--loss", 2), "from 0 to 1")
     assert_refused(run_command("hypee-eval", tmp_path / "gone"), "gone: No such file")

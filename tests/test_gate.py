@@ -124,8 +124,8 @@ def test_a_room_that_swells_slowly_is_looked_at_again(roomless):
 
 
 def test_a_steady_sound_lasts_until_it_stops(model, mic):
-    siren, track = np.tile(example(mic, "siren")[RATE:][:HOP], 100), noise(80)
-    track[10 * RATE :][: len(siren)] += siren
+    sound, track = np.tile(example(mic, "speech")[RATE:][:HOP], 100), noise(80)
+    track[10 * RATE :][: len(sound)] += sound
     events, _, stats = listen(model, track)
     assert [(e.start, e.end) for e in events] == [pytest.approx((10, 58), abs=1)]
     assert stats.gate_share > 0.6

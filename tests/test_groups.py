@@ -144,7 +144,7 @@ def test_a_bundle_with_a_bad_tree_is_refused(change, cause):
 def test_inspect_shows_the_tree_costs_and_licences(model):
     text = run_command("hypee-inspect").stdout
     assert "animal/\n  bird/\n    chirping_birds\n" in text
-    assert all(part in text for part in ("\nmusic\n", "1,041,984", "non-commercial"))
+    assert all(part in text for part in ("\nmusic\n", "2,861,472", "non-commercial"))
     about = json.loads(run_command("hypee-inspect", "--json", "--model", "wearable").stdout)
     assert (about["labels"], about["tree"]["pet"]) == (model.labels, ["cat", "dog"])
     assert about["flash_bytes"] < 1_000_000

@@ -67,7 +67,9 @@ def heard(model, track, **options):
 def test_a_hint_of_a_watched_label_goes_to_the_last_exit(track, urgent, choices, watched):
     model = hypee.Model(bundle(0.1, urgent))
     first, last = (trace(model, track, exit=exit).scores for exit in (1, 2))
-    is_held = (first[:, watched] >= 0.1).any(1)
+    # A label that is not urgent may be named early, once it reaches its threshold.
+    found_at = np.array([2 if LABELS[label] in urgent else 0.5 for label in watched])
+    is_held = ((first[:, watched] >= 0.1) & (first[:, watched] < found_at)).any(1)
     assert (0 < is_held.mean() < 1) == bool(watched)
     hops = heard(model, track, **choices)
     assert list(hops.exits) == list(1 + is_held)

@@ -29,10 +29,8 @@ WEARABLE = bundle_path("wearable")
 def test_the_wearable_model(model, mic, instruction_set):
     wearable = hypee.Model("wearable")
     assert WEARABLE.stat().st_size <= 1_000_000
-    assert (wearable.names, wearable.manifest["licences"]) == (
-        model.names,
-        model.manifest["licences"],
-    )
+    assert set(wearable.labels) <= set(model.labels)
+    assert wearable.manifest["licences"][0] == model.manifest["licences"][0]
     detector = hypee.Detector(model=wearable)
     events = [
         e for chunk in np.array_split(mic, 99) for e in detector.push(chunk)

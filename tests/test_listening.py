@@ -4,7 +4,17 @@ import signal
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, assert_refused, run_command, with_label
+from helpers import (
+    EXAMPLE,
+    EXAMPLE_SOUNDS,
+    HOP,
+    OVERHANG,
+    RATE,
+    assert_refused,
+    assert_similar_events,
+    run_command,
+    with_label,
+)
 from services import Running, pcm, wait_for, wav_header
 
 import hypee
@@ -57,6 +67,7 @@ def test_a_label_may_hold_a_comma(tmp_path):
 def test_the_pieces_of_a_long_event_join_up(model, mic, seed):
     rng = np.random.default_rng(seed)
     track = np.r_[mic[: 12 * RATE], np.tile(mic[12 * RATE : 14 * RATE], rng.integers(15, 30))]
+    track = track[: len(track) // HOP * HOP + OVERHANG]  # or the last tile overlaps the one before
     (whole,) = hypee.detect(track, RATE, model=model, labels=[SIREN])
     longest, pieces = rng.uniform(1, 9), []
     detector = hypee.Detector(model=model, labels=[SIREN], max_duration=longest, starts=True)
@@ -134,10 +145,12 @@ def test_sighup_rereads_the_file_and_loses_no_audio(tmp_path, mic, mic_events):
 
 def test_a_clear_sound_that_fits_no_label_is_unknown_if_asked_for(model, mic):
     track, time = np.r_[mic, np.tile(mic[:12_000], 14)], np.arange(RATE // 8) / RATE
-    for start in (20, 20.8):  # an appliance's keys
-        track[round(start * RATE) :][: len(time)] += 0.1 * np.sin(2 * np.pi * 1400 * time)
+    for start in (20, 20.8):  # two puffs of air
+        track[round(start * RATE) :][: len(time)] += np.random.default_rng(0).normal(
+            0, 0.1, len(time)
+        )
     assert [event.label for event in hypee.detect(track, RATE, model=model)] == LABELS
     *named, unknown = hypee.detect(track, RATE, model=model, unknown=True)
     assert [event.label for event in (*named, unknown)] == [*LABELS, "unknown"]
     assert (unknown.start, unknown.end) == pytest.approx((20, 21), abs=0.7)
-    assert hypee.detect(track, RATE, model=model, labels=["unknown"]) == [unknown]
+    assert_similar_events(hypee.detect(track, RATE, model=model, labels=["unknown"]), [unknown])

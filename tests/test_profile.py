@@ -12,8 +12,8 @@ from helpers import (
     EXAMPLE_SOUNDS,
     RATE,
     assert_refused,
-    edited_bundle,
     run_command,
+    with_label,
     write_labelled,
 )
 from torch.utils.flop_counter import FlopCounterMode
@@ -78,7 +78,9 @@ def test_labels_beside_the_audio_add_every_trigger_and_exit(profile):
     assert settings[profile["setting"]]["f1"] == 1
     for curve in profile["curves"].values():
         assert (curve[0]["f1"], curve[0]["macs_saved"]) == (settings["always exit 3"]["f1"], 0)
-        assert curve[-1]["macs_saved"] == pytest.approx(settings["always exit 1"]["macs_saved"])
+        # The guard keeps the siren from leaving at the first exit.
+        saved = [settings[f"always exit {number}"]["macs_saved"] for number in (2, 1)]
+        assert saved[0] < curve[-1]["macs_saved"] < saved[1]
 
 
 def small_beats():
@@ -111,10 +113,7 @@ def test_counts_agree_with_pytorchs(tmp_path, make):
 
 
 def test_the_page_stands_alone_and_keeps_names_as_text(recording, tmp_path):
-    def rename(manifest, _):
-        manifest["labels"][manifest["labels"].index("siren")] = "<script>&"
-
-    (tmp_path / "<b>.hypee").write_bytes(edited_bundle(rename))
+    (tmp_path / "<b>.hypee").write_bytes(with_label("siren", "<script>&"))
     options = "--model", tmp_path / "<b>.hypee", "--html", tmp_path / "page.html"
     result = run_command("hypee-profile", recording, *options)
     assert "always exit 1" in result.stdout

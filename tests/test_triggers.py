@@ -9,7 +9,7 @@ from scipy import stats
 
 from hypee.calibration.norm_tests import fit_norm_tests
 
-TILES, CLASSES = 300, 56
+TILES, CLASSES = 300, 62
 
 
 @pytest.fixture(scope="module")

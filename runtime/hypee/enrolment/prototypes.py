@@ -21,7 +21,7 @@ REPULSION, NEARNESS, REPULSION_STEPS, STEP_SHARE = 0.8, 0.05, 8, 0.4
 REACHED_SHARE, MOST_HANDED_ON = 0.003, 0.005
 TIGHTENING = 0.3  # of the way from there to the examples, if they lie closer
 SOFTNESS = 0.03
-STRAYING = 0.2  # beyond the reach, which is about a third of the way to an unrelated sound
+STRAYING = 0.15  # beyond the reach, which is about a third of the way to an unrelated sound
 
 
 class Prototype(NamedTuple):
