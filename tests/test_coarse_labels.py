@@ -196,7 +196,8 @@ def test_evaluation_has_sibling_and_cousin_accuracy(prototypes, tmp_path):
 
 
 def test_a_span_whose_label_is_a_group_is_neither_right_nor_wrong(tmp_path, mic):
-    events = [(*times, label.replace("siren", "alarm")) for label, times in EXAMPLE_SOUNDS.items()]
+    events = [(*times, label) for label, times in EXAMPLE_SOUNDS.items() if label != "siren"]
+    events.append((11, 16.4, "alarm"))  # the siren, with its echo
     write_labelled(tmp_path / "a.wav", mic, events)
     result = run_command("hypee-eval", tmp_path / "a.wav", "--json")
     figures = json.loads(result.stdout)["results"]["entropy"]

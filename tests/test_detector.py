@@ -39,6 +39,13 @@ def test_the_example_is_understood():
         assert event.exit in (1, 2, 3)
 
 
+@pytest.mark.parametrize("label", EXAMPLE_SOUNDS)
+def test_naming_a_label_does_not_lose_it(model, mic, label):
+    assert [event.label for event in hypee.detect(mic, RATE, model=model, labels=[label])] == [
+        label
+    ]
+
+
 def test_the_example_is_understood_wherever_the_tiles_fall(model, mic):
     for offset in range(0, HOP, HOP // 80):
         shifted = np.concatenate([room_noise(offset / RATE), mic])

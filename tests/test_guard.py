@@ -68,10 +68,10 @@ def test_a_hint_of_a_watched_label_goes_to_the_last_exit(track, urgent, choices,
     model = hypee.Model(bundle(0.1, urgent))
     first, last = (trace(model, track, exit=exit).scores for exit in (1, 2))
     # A label that is not urgent may be named early, once it reaches its threshold.
-    found_at = np.array([2 if LABELS[label] in urgent else 0.5 for label in watched])
+    found_at = np.array([2 if LABELS[label] in urgent else 0.999 for label in watched])
     is_held = ((first[:, watched] >= 0.1) & (first[:, watched] < found_at)).any(1)
     assert (0 < is_held.mean() < 1) == bool(watched)
-    hops = heard(model, track, **choices)
+    hops = heard(model, track, **choices, thresholds=dict.fromkeys(LABELS, 0.999))
     assert list(hops.exits) == list(1 + is_held)
     np.testing.assert_allclose(hops.scores, np.where(is_held[:, None], last, first), atol=1e-4)
 

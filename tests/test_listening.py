@@ -144,11 +144,10 @@ def test_sighup_rereads_the_file_and_loses_no_audio(tmp_path, mic, mic_events):
 
 
 def test_a_clear_sound_that_fits_no_label_is_unknown_if_asked_for(model, mic):
-    track, time = np.r_[mic, np.tile(mic[:12_000], 14)], np.arange(RATE // 8) / RATE
+    track = np.r_[mic, np.tile(mic[:12_000], 14)]
+    puff = np.random.default_rng(0).normal(0, 0.1, RATE // 8)
     for start in (20, 20.8):  # two puffs of air
-        track[round(start * RATE) :][: len(time)] += np.random.default_rng(0).normal(
-            0, 0.1, len(time)
-        )
+        track[round(start * RATE) :][: len(puff)] += puff
     assert [event.label for event in hypee.detect(track, RATE, model=model)] == LABELS
     *named, unknown = hypee.detect(track, RATE, model=model, unknown=True)
     assert [event.label for event in (*named, unknown)] == [*LABELS, "unknown"]

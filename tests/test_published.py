@@ -194,7 +194,7 @@ def test_the_released_sizes():
             lambda w: w.update({"features.0.0.weight": torch.ones(8, 3, 3, 3)}),
             r"\[8, 3, 3, 3\]",
         ),
-        ("mn04", lambda w: w.clear(), "holds no hypee, BEATs"),
+        ("mn04", lambda w: w.clear(), "holds no hypee, YAMNet, BEATs"),
         ("mn04", lambda w: w.update(epoch=3), "no table of weights"),
         ("frame_mn02", lambda w: w.update({"seq_model.w": torch.ones(1)}), "recurrent"),
         (

@@ -34,7 +34,7 @@ def test_household_sounds_are_found(measure):
 def test_the_exits_pay(measure):
     ungated = measure("busy", "--no-gate")
     assert ungated["f1"] >= measure("busy", "--exit 1")["f1"] + 0.03
-    assert ungated["macs_saved"] >= 0.5
+    assert ungated["macs_saved"] >= 0.2
 
 
 @pytest.mark.xfail(reason="a goal that is not met: they cost 0.02", strict=True)

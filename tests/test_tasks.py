@@ -198,7 +198,7 @@ def test_rate_and_range_keep_the_levels_that_the_model_knows(planned):
 
     usual = load_network().recipe.front_end
     birds = planned("--task=tags", "--sample-rate=48000", "--frequencies", 2000, 20000).front_end
-    assert (birds.sample_rate, birds.frame_hop, birds.max_frequency) == (48_000, 960, 20_000)
+    assert (birds.sample_rate, birds.frame_hop, birds.max_frequency) == (48_000, 480, 20_000)
     assert level(birds) == pytest.approx(level(usual), abs=0.15)
     machines = planned("--task=tags", "--frequencies", 20, 400).front_end.build()
     noise = np.random.default_rng(0).normal(0, 0.1, (1, RATE))
@@ -219,7 +219,7 @@ def test_the_papers_exits_are_the_defaults(planned):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (("--exits", 8, 12, 17, "--init=bundled"), "has 13 layers"),
+        (("--exits", 8, 12, 17, "--init=bundled"), "has 11 layers"),
         (("--width", 0.5, "--init=imagenet"), "width 1"),
         (("--width", 0.5, "--init=bundled"), "another backbone"),
         (("--frequencies", 100, 9000, "--sample-rate", 16000), "at most 8000 Hz"),

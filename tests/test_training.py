@@ -144,7 +144,7 @@ def test_training_continues_from_the_bundled_model(data, tmp_path, no_export):
     tuned, bundled = load_network(tmp_path / "my.checkpoint"), load_network()
     assert tuned.labels == ["rattle", "whistle"]
     assert set(tuned.recipe.licences) == {"made up for a test", *bundled.recipe.licences}
-    stems = [network.stages[0].layers[0].conv.weight for network in (tuned, bundled)]
+    stems = [network.stages[0].layers[0].mixing.weight for network in (tuned, bundled)]
     assert torch.allclose(*stems, atol=0.02)
 
 

@@ -33,6 +33,7 @@ class DecoderWish(NamedTuple):
     urgent: Collection[int] = ()  # for these, a miss is worse than a false alarm
     smoothing: int | None = None  # without it, the best
     urgent_smoothing: int | None = None
+    is_cautious: bool = True  # whether it gives up a little F1 for fewer false alarms
 
 
 def asked_of(model: Model) -> Settings:
@@ -47,8 +48,9 @@ def urgent_labels(model: Model) -> list[int]:
 
 
 def wish_for(model: Model, labels: Collection[int]) -> DecoderWish:
-    smoothings = map(asked_of(model).get, ("smoothing", "urgent_smoothing"))
-    return DecoderWish(labels, urgent_labels(model), *smoothings)
+    asked = asked_of(model)
+    smoothings = asked.get("smoothing"), asked.get("urgent_smoothing")
+    return DecoderWish(labels, urgent_labels(model), *smoothings, asked.get("cautious", True))
 
 
 def plain_decoder(labels: int, context: int, steps: int) -> Settings:
@@ -99,7 +101,7 @@ def _shared_settings(
     # F1 is flat around its peak, and real life is far more idle than calibration audio. So take the
     # fewest false alarms among the settings that chance cannot tell from the best.
     noise = F1_NOISE / max(1, tallies[0].events / NOISY_EVENTS) ** 0.5
-    least_f1 = max(counts.f1 for counts in tallies) - noise
+    least_f1 = max(counts.f1 for counts in tallies) - noise * wish.is_cautious
     good = [index for index, counts in enumerate(tallies) if counts.f1 >= least_f1]
     return candidates[min(reversed(good), key=lambda index: tallies[index].false_alarms)]
 

@@ -277,6 +277,7 @@ class Calibration:
     trigger: Literal["radius", "entropy"] | None = None
     smoothing: Annotated[int, Field(ge=1, le=64)] | None = None  # in hops; fewer report sooner
     urgent_smoothing: Count | None = None  # fewer still, for the urgent labels
+    cautious: bool = True  # whether thresholds give up a little F1 for fewer false alarms
     room_margin: Weight = 0.0  # in dB, by which a faint sound must stand out from the recent room
     urgent: tuple[str, ...] = ()  # labels for which a miss is worse than a false alarm
     watch_score: Share = 0.0  # from which the last exit decides an urgent label; 0 for never
