@@ -219,7 +219,7 @@ def test_the_papers_exits_are_the_defaults(planned):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (("--exits", 8, 12, 17, "--init=bundled"), "has 11 layers"),
+        (("--exits", 8, 12, 17, "--init=bundled"), "at most 11"),
         (("--width", 0.5, "--init=imagenet"), "width 1"),
         (("--width", 0.5, "--init=bundled"), "another backbone"),
         (("--frequencies", 100, 9000, "--sample-rate", 16000), "at most 8000 Hz"),

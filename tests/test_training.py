@@ -193,7 +193,7 @@ def test_other_work_is_never_overwritten(data, trained, tmp_path):
     ("damage", "cause"),
     [
         (lambda b: b[: len(b) // 2], "damaged"),
-        (lambda b: b.replace(b'"format_version":"4"', b'"format_version":"5"'), "is 5, but"),
+        (lambda b: b.replace(b'"format_version":"5"', b'"format_version":"6"'), "is 6, but"),
     ],
 )
 def test_a_bad_checkpoint_is_refused(trained, tmp_path, damage, cause):
