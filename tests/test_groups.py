@@ -141,11 +141,12 @@ def test_a_bundle_with_a_bad_tree_is_refused(change, cause):
         hypee.Model(edited_bundle(lambda manifest, _: manifest["tree"].update(change)))
 
 
-def test_inspect_shows_the_tree_costs_and_licences(model):
+def test_inspect_shows_the_tree_costs_and_licences():
     text = run_command("hypee-inspect").stdout
     assert "animal/\n  bird/\n    chirping_birds\n" in text
     assert all(part in text for part in ("\nmusic\n", "2,861,472", "non-commercial"))
     about = json.loads(run_command("hypee-inspect", "--json", "--model", "wearable").stdout)
-    assert (about["labels"], about["tree"]["pet"]) == (model.labels, ["cat", "dog"])
+    assert about["labels"] == hypee.Model("wearable").labels
+    assert about["tree"]["pet"] == ["cat", "dog"]
     assert about["flash_bytes"] < 1_000_000
     assert about["ram_bytes"] < 500_000
