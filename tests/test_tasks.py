@@ -199,7 +199,8 @@ def test_rate_and_range_keep_the_levels_that_the_model_knows(planned):
     usual = load_network().recipe.front_end
     birds = planned("--task=tags", "--sample-rate=48000", "--frequencies", 2000, 20000).front_end
     assert (birds.sample_rate, birds.frame_hop, birds.max_frequency) == (48_000, 480, 20_000)
-    assert level(birds) == pytest.approx(level(usual), abs=0.15)
+    # A tone that falls between two bands is 3 dB lower in each.
+    assert level(birds) == pytest.approx(level(usual), abs=3.5 * usual.scale * np.log(10) / 10)
     machines = planned("--task=tags", "--frequencies", 20, 400).front_end.build()
     noise = np.random.default_rng(0).normal(0, 0.1, (1, RATE))
     assert machines.log_mel(noise).mean(2).min() > machines.silence + 1
