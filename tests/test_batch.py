@@ -133,6 +133,15 @@ def test_a_recording_with_anothers_name_size_and_time_is_read(tmp_path, mic, sec
     assert rows_of(tmp_path / "all.csv") == expected
 
 
+def test_force_overwrites_a_table_that_has_no_run_to_resume(tmp_path, mic):
+    soundfile.write(tmp_path / "a.wav", mic, RATE)
+    options = ".", "--format", "csv", "--out", "all.csv", "--resume", "--force"
+    for _ in range(2):
+        assert stream(*options, cwd=tmp_path).returncode == 0
+        assert rows_of(tmp_path / "all.csv") == [("a.wav", label) for label in LABELS]
+        (tmp_path / ".all.csv.hypee-progress").unlink()
+
+
 def test_resuming_saves_the_clips_that_had_no_room(tmp_path, mic):
     soundfile.write(tmp_path / "a.wav", mic, RATE)
     options = ".", "--format", "csv", "--out", "all.csv", "--clips", "clips"

@@ -30,6 +30,8 @@ class Results:
         self.finished: dict[Recording, Outcome] = {}  # by an earlier run
         if out:
             self._check(out, recordings)
+            goes_on = options.resume and journal_path(out).exists()
+            self._appends = goes_on and out.is_file() and out.stat().st_size > 0
             settings = setup.options | setup.choices | {"clips": str(options.clips)}
             settings |= {"model": model.core.checksum, "format": options.format}
             self._journal = journal = Journal(
@@ -37,7 +39,6 @@ class Results:
             )
             entries = {recording: journal.finished(recording) for recording in recordings}
             self.finished = {r: entry.outcome(str(r.path)) for r, entry in entries.items() if entry}
-            self._appends = options.resume and out.is_file() and out.stat().st_size > 0
         self._text = None if self._folder else TextSink(self._form, out, appends=self._appends)
         if out and self._appends:
             self._take_back_rows(out, [r for r in recordings if r not in self.finished])
