@@ -17,7 +17,7 @@ from hypee.samples import BLOCK_SAMPLES, Converter, check_rate
 from hypee.sources.pcm import BY_SUBTYPE, PcmDecoder, PcmFormat, is_chunk
 
 if TYPE_CHECKING:
-    from hypee.sources.media import MediaFile
+    from hypee.sources.decoding import MediaFile
 
 # libsndfile's answer when its MP3 decoder finds nothing. Its text claims that the file is missing.
 NOT_MP3_AFTER_ALL = 7
@@ -69,7 +69,7 @@ class AudioFile:
         if not self._file.seekable():
             raise HypeeError(trouble)
         with needing("media", f"{trouble}; trying FFmpeg, which also reads M4A and video,"):
-            from hypee.sources.media import MediaFile
+            from hypee.sources.decoding import MediaFile
         self._file.seek(0)
         return self._open_files.enter_context(closing(MediaFile(self._file, trouble)))
 

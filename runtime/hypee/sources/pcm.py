@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from hypee import _core
 from hypee.arrays import Floats
 from hypee.errors import HypeeError
 from hypee.samples import check_rate
+from hypee.sources.selection import Mixer
 
 Read = Callable[[int], bytes]  # at most that many, and none only at the end
 
@@ -53,10 +53,10 @@ def is_chunk(lead: bytes) -> bool:
 
 
 class PcmDecoder:
-    def __init__(self, form: PcmFormat) -> None:
+    def __init__(self, form: PcmFormat, channel: int | None = None) -> None:
         _, self._width, self._type = SAMPLE_FORMATS[form.sample_format]
         self._is_big_endian = form.is_big_endian
-        self._channels, self._downmix, self._rest = form.channels, _core.Downmix(), b""
+        self._channels, self._mixer, self._rest = form.channels, Mixer(channel), b""
 
     def decode(self, data: bytes) -> Floats:
         data = self._rest + data
@@ -66,7 +66,7 @@ class PcmDecoder:
             raw = raw.reshape(-1, self._width)[:, ::-1].copy()
         if self._width == 3:
             raw = np.pad(raw.reshape(-1, 3), ((0, 0), (1, 0)))
-        return self._downmix.mix(raw.view(self._type).reshape(-1, self._channels))
+        return self._mixer.mix(raw.view(self._type).reshape(-1, self._channels))
 
     def blocks(self, read: Read, size: float = float("inf")) -> Iterator[Floats]:
         while size > 0 and (data := read(int(min(size, READ_SIZE)))):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from hypee.errors import HypeeError
 from hypee.sources.pcm import READ_SIZE, PcmDecoder, PcmFormat, is_chunk, read_wav_header
 from hypee.sources.pieces import PIECE_SECONDS, STALL_SECONDS, Piece, Pieces
+from hypee.sources.selection import EVERYTHING, Selection
 
 STDIN = 0
 SMALL_READ, HEADER_LEAD = 4096, 12  # bytes
@@ -51,11 +52,11 @@ class _Stdin:
         return data
 
 
-def _wav_pieces(stdin: _Stdin) -> Pieces:
+def _wav_pieces(stdin: _Stdin, channel: int | None) -> Pieces:
     """Recorders state any length in the header, so only metadata or a new header ends the audio."""
     while stdin.peek(1):
         form, size = read_wav_header(stdin.read)
-        decoder = PcmDecoder(form)
+        decoder = PcmDecoder(form, channel)
         yield from (Piece(block, form.rate) for block in decoder.blocks(stdin.read_to_header, size))
         is_metadata = is_chunk(stdin.peek(16)[:9])
         for block in decoder.blocks(stdin.read_to_header):
@@ -63,18 +64,21 @@ def _wav_pieces(stdin: _Stdin) -> Pieces:
                 yield Piece(block, form.rate)
 
 
-def _raw_pieces(stdin: _Stdin, form: PcmFormat) -> Pieces:
+def _raw_pieces(stdin: _Stdin, form: PcmFormat, channel: int | None) -> Pieces:
     if (lead := stdin.peek(12)).startswith(b"RIFF") and lead.endswith(b"WAVE"):
         raise HypeeError("it is WAV, which states its own format; leave out --rate")
-    yield from (Piece(block, form.rate) for block in PcmDecoder(form).blocks(stdin.read))
+    yield from (Piece(block, form.rate) for block in PcmDecoder(form, channel).blocks(stdin.read))
 
 
-def pipe_pieces(form: PcmFormat | None, on_stall: Callable[[], None]) -> Pieces:
+def pipe_pieces(
+    form: PcmFormat | None, on_stall: Callable[[], None], selection: Selection = EVERYTHING
+) -> Pieces:
     """WAV, unless the format of raw samples is given."""
     if os.isatty(STDIN):
         raise HypeeError("it is a terminal; pipe audio into it")
-    stdin, is_empty = _Stdin(on_stall), True
-    for piece in _wav_pieces(stdin) if form is None else _raw_pieces(stdin, form):
+    selection.check_single_track()
+    stdin, channel, is_empty = _Stdin(on_stall), selection.channel, True
+    for piece in _wav_pieces(stdin, channel) if form is None else _raw_pieces(stdin, form, channel):
         is_empty &= not len(piece.samples)
         yield piece
     if is_empty:

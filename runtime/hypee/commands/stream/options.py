@@ -12,6 +12,7 @@ from hypee.errors import HypeeError, blaming
 from hypee.listening import Choices, listening_for, meanings, reported_labels
 from hypee.model import Model
 from hypee.sinks.formats import FORMATS
+from hypee.sources.selection import Selection
 
 Options = argparse.Namespace
 
@@ -63,6 +64,8 @@ def add_options(parser: Parser) -> Parser:
     )
     add("--mic", nargs="?", const="", action="append", metavar="DEVICE", help="a number or name")
     add("--list-devices", action="store_true", help="print the microphones")
+    add("--track", type=count, metavar="N", help="the sound track, from 1 (default: a player's)")
+    add("--channel", type=count, metavar="N", help="hear only this channel, from 1 (default: all)")
     add("--rate", type=count, metavar="HZ", help="stdin is raw samples, at this rate")
     add("--channels", type=count, metavar="N", help="of raw samples (default: 1)")
     add(
@@ -168,6 +171,10 @@ def choices_of(options: Options, model: Model, usual_max: float | None = None) -
     )
     listening_for(model, choices)
     return choices
+
+
+def selection_of(options: Options) -> Selection:
+    return Selection(options.track, options.channel)
 
 
 def refuse(options: Options, names: str, reason: str) -> None:
