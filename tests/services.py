@@ -18,6 +18,8 @@ import pytest
 from helpers import RATE, command_path
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+import hypee
+
 
 def wait_for(condition, seconds=20):
     end = time.monotonic() + seconds
@@ -59,6 +61,10 @@ def pcm(samples):
 def wav_header(rate=RATE, channels=1, size=0xFFFFFFFF):
     form = struct.pack("<HHIIHH", 1, channels, rate, 2 * channels * rate, 2 * channels, 16)
     return b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0" + form + b"data" + struct.pack("<I", size)
+
+
+def as_events(lines):
+    return [hypee.Event(*list(line.values())[:5]) for line in lines]
 
 
 class Running:

@@ -27,6 +27,7 @@ from helpers import (
 from services import (
     OK,
     Running,
+    as_events,
     encode,
     free_port,
     http_source,
@@ -42,10 +43,6 @@ from services import (
 import hypee
 
 LABELS = list(EXAMPLE_SOUNDS)
-
-
-def as_events(lines):
-    return [hypee.Event(*list(line.values())[:5]) for line in lines]
 
 
 def piped(data, *options):

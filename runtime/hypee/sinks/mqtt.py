@@ -6,6 +6,7 @@ import socket
 import ssl
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,12 +15,13 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from hypee.addresses import parse_url
-from hypee.errors import blaming
+from hypee.errors import HypeeError
 from hypee.report import notify
 from hypee.sinks.home_assistant import Topics
 from hypee.sinks.names import topic_name
 from hypee.sinks.outlet import Outlet
 from hypee.sinks.reports import Columns, Report
+from hypee.tls import pinned_name, trust_in
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 QUEUED_REPORTS = 10_000
@@ -42,14 +44,15 @@ class MqttSink:
         self._states, self._delivered_states = dict[str, str](), dict[str, str]()
         self._sent = dict[str, str]()
         self._last_written: Report | None = None
+        self._with_backlog = set[str]()  # the sources whose reports are being delivered
         self._connected, self._acknowledged = threading.Event(), threading.Event()
         self._sending = threading.Lock()
 
         # With an id, a new connection ends the old one, whose will then speaks first.
         self._client = client = Client(CallbackAPIVersion.VERSION2, f"hypee{secrets.token_hex(8)}")
-        if parts.scheme == "mqtts":
-            with blaming(ca_file):
-                client.tls_set_context(ssl.create_default_context(cafile=ca_file))
+        self._ca_file, self._trust = ca_file, trust_in(ca_file) if parts.scheme == "mqtts" else None
+        if self._trust:
+            client.tls_set_context(self._trust)
         if parts.username:
             client.username_pw_set(unquote(parts.username), unquote(parts.password or "") or None)
         client.will_set(self._topics.status, "offline", qos=1, retain=True)
@@ -102,11 +105,13 @@ class MqttSink:
             if not last_words.is_alive():  # otherwise the last will must speak
                 self._client.disconnect()
 
-    def _state_after(self, report: Report) -> tuple[str, str]:
+    def _source_of(self, report: Report) -> str:
         sources = self._topics.sources
-        source = report.source if report.source in sources else sources[0]
-        is_on = report.is_start or report.goes_on
-        return self._topics.of(source, "sound", report.event.label), "ON" if is_on else "OFF"
+        return report.source if report.source in sources else sources[0]
+
+    def _state_after(self, report: Report) -> tuple[str, str]:
+        topic = self._topics.of(self._source_of(report), "sound", report.event.label)
+        return topic, "ON" if report.is_start or report.goes_on else "OFF"
 
     def _publish(self, topic: str, payload: str, retain: bool) -> None:
         """One at a time keeps the order. The client sends it again after a lost connection."""
@@ -125,11 +130,14 @@ class MqttSink:
     def _announce(self) -> None:
         """States first, or an alarm that a crash left retained would count as a new one."""
         self._retain(self._delivered_states)
-        self._retain(self._announcements)
+        # Home Assistant ignores the events of a source that is offline, even if it was not then.
+        online = {self._topics.of(source, "status"): "online" for source in self._with_backlog}
+        self._retain(self._announcements | online)
 
     def _deliver(self, report: Report) -> None:
         topic, state = self._state_after(report)
         with self._sending:
+            self._with_backlog.add(self._source_of(report))
             self._announce()  # or Home Assistant would not be listening
             events = f"{topic.rsplit('/', 2)[0]}/event"
             self._publish(events, json.dumps(FIELDS.of(report)), retain=False)
@@ -138,7 +146,8 @@ class MqttSink:
             states = self._states.copy()
             if report is self._last_written:  # any that were dropped have changed states too
                 self._delivered_states.update(states)
-                self._retain(self._delivered_states)
+                self._with_backlog.clear()
+                self._announce()
 
     def _catch_up(self) -> None:
         with self._sending:
@@ -170,7 +179,15 @@ class MqttSink:
         self._has_news.set()
 
     def _on_failure(self) -> None:
-        self._complain(f"cannot connect: {sys.exception()}")
+        error, trust = sys.exception(), self._trust
+        if isinstance(error, ssl.SSLCertVerificationError) and trust and self._ca_file:
+            with suppress(OSError, HypeeError):
+                tried = trust.pinned_name
+                trust.pinned_name = pinned_name(self._address, self._ca_file)
+                if trust.pinned_name != tried:
+                    self._client.reconnect()
+                    return
+        self._complain(f"cannot connect: {error}")
 
     def _on_loss(self) -> None:
         self._connected.clear()

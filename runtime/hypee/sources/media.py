@@ -1,83 +1,184 @@
 """Cameras and other streams on the network, through FFmpeg."""
 
-import errno
-import os
-import ssl
 import time
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult
 
 import av
-import av.container
+from av.container import InputContainer
 
 from hypee.errors import HypeeError
+from hypee.sources import rtsp
+from hypee.sources.connecting import (
+    CLOSED,
+    OPENING_SECONDS,
+    DeadEndError,
+    Server,
+    UnsuitedError,
+    Way,
+    explained,
+)
+from hypee.sources.continuity import History, checked_by_clock
 from hypee.sources.decoding import Decoder
 from hypee.sources.pieces import (
     PIECE_SECONDS,
     STALL_SECONDS,
+    BreakError,
     InterruptionError,
     Pieces,
     RefusalError,
+    no_audio_for,
 )
-from hypee.sources.selection import EVERYTHING, Selection
+from hypee.sources.selection import Selection
+from hypee.sources.web import WebWays
 
-NETWORK_PROTOCOLS = "rtsp,rtsps,rtp,udp,tcp,tls,http,https,crypto"
 SHORTEST_WAIT_SECONDS = 0.005
+MOST_FRUITLESS_DOWNLOADS = 5
+PLAYLIST_SLACK_SECONDS = 3.0  # by which its sound may be shorter than it says
 
 
-def _connect(url: str, ca_file: Path | None) -> av.container.InputContainer:
-    os.environ["no_proxy"] = "*"  # FFmpeg would otherwise go through a host that nobody named here
-    trusted = ca_file or ssl.get_default_verify_paths().cafile
-    options = {
-        "protocol_whitelist": NETWORK_PROTOCOLS,
-        "rtsp_flags": "prefer_tcp",
-        "allowed_media_types": "audio",  # the camera then sends no picture
-        "tls_verify": "1",
-        # Audio is held back while FFmpeg studies the stream.
-        "analyzeduration": "200000",
-        "max_probe_packets": "1",
-    } | ({"ca_file": str(trusted)} if trusted else {})
-    timeouts = 2 * STALL_SECONDS, STALL_SECONDS
-    return av.open(url, "r", options=options, timeout=timeouts)
+class Stream:
+    """One URL, across its connections."""
 
+    def __init__(self, url: SplitResult, ca_file: Path | None, selection: Selection) -> None:
+        self._server, self._selection = Server(url, ca_file), selection
+        self._is_camera = url.scheme.startswith("rtsp")
+        self._ways = rtsp.ways_of(self._server) if self._is_camera else WebWays().of(self._server)
+        self._last_way: Way | None = None
+        self._history, self._fruitless = History(), 0
+        self._has_packets = self._is_finite = False  # of the latest connection
 
-def stream_pieces(url: str, ca_file: Path | None, selection: Selection = EVERYTHING) -> Pieces:
-    """They end only if the URL is a file of known size, and it was read through."""
-    decoder, furthest, had_to_wait = None, 0, False
-    try:
-        with _connect(url, ca_file) as container:
-            decoder = Decoder(container, selection, PIECE_SECONDS)
-            wanted, heard_at = decoder.stream.index, time.monotonic()
-            for packet in container.demux():
-                furthest = max(furthest, (packet.pos or 0) + packet.size)
+    def pieces(self, on_stall: Callable[[], None]) -> Pieces:
+        """They end only if the URL is a recording, and it was read through."""
+        try:
+            for piece in self._by_any_way(on_stall):
+                self._fruitless = 0
+                yield piece
+        except BreakError as error:
+            self._fruitless += self._is_finite
+            if self._fruitless > MOST_FRUITLESS_DOWNLOADS:
+                raise HypeeError(f"its download keeps breaking off: {error}") from None
+            raise
+
+    def _by_any_way(self, on_stall: Callable[[], None]) -> Pieces:
+        ways, self._last_way = sorted(self._ways, key=lambda way: way != self._last_way), None
+        errors, began = list[InterruptionError](), time.monotonic()
+        for way in ways:
+            if time.monotonic() - began >= OPENING_SECONDS:
+                on_stall()
+            self._has_packets, self._is_finite = False, True
+            try:
+                return (yield from self._by(way))
+            except InterruptionError as error:
+                if self._has_packets:
+                    self._last_way = way
+                if self._has_packets or not self._may_depend_on_way(error):
+                    raise
+                errors.append(error)
+        raise min(errors, key=lambda error: isinstance(error, UnsuitedError))
+
+    def _may_depend_on_way(self, error: InterruptionError) -> bool:
+        is_final = isinstance(error, DeadEndError | RefusalError)
+        return not is_final if self._is_camera else isinstance(error, UnsuitedError)
+
+    def _by(self, way: Way) -> Pieces:
+        try:
+            with way(self._server) as container:
+                is_playlist = container.format.name == "hls"
+                self._is_finite = bool(container.duration if is_playlist else container.size)
+                if is_playlist or self._is_finite:
+                    yield from self._recorded(container, is_playlist)
+                else:
+                    yield from checked_by_clock(self._live(container, way))
+        except av.FFmpegError as error:
+            raise explained(error) from None
+
+    def _live(self, container: InputContainer, way: Way) -> Pieces:
+        decoder, packets = Decoder(container, self._selection, PIECE_SECONDS), container.demux()
+        if self._is_camera and self._selection.track is None and len(container.streams.audio) > 1:
+            first = next((p for p in packets if p.stream and rtsp.is_sound(p.stream)), None)
+            if first is not None:
+                track = rtsp.microphone_track(container, first.stream_index)
+                decoder = Decoder(container, self._selection._replace(track=track), PIECE_SECONDS)
+                packets = chain([first], packets)
+        may_rest = not (isinstance(way, rtsp.Request) and way.may_overflow)
+        yield from self._decoded(decoder, packets, STALL_SECONDS, may_rest=may_rest)
+        raise InterruptionError(CLOSED)
+
+    def _recorded(self, container: InputContainer, is_playlist: bool) -> Pieces:
+        """Of a file or a playlist, from where the last connection broke off."""
+        decoder = Decoder(container, self._selection, PIECE_SECONDS)
+        self._history.rewind(is_finite=self._is_finite, is_playlist=is_playlist)
+        # Each waits for the next, since the last before a break may be a part of one.
+        packets = (
+            packet for packet, _ in pairwise(chain(container.demux(), [None])) if packet is not None
+        )
+        patience, lost = float(container.read_timeout or STALL_SECONDS), 0.0
+        try:
+            for number, piece in enumerate(
+                self._decoded(decoder, packets, patience, self._history)
+            ):
+                lost += piece.lost_seconds
+                yield piece if number else piece._replace(resumes=self._history.resumes)
+        except InterruptionError as error:
+            if isinstance(error, RefusalError) or not self._has_packets:
+                raise
+            raise BreakError(*error.args) from None
+        if not self._is_finite:
+            raise BreakError("its playlist cannot be read")
+        if not decoder.decoded_seconds:
+            raise RefusalError(_undecodable(decoder))
+        missing = (container.duration or 0) / av.time_base - decoder.decoded_seconds - lost
+        if is_playlist and missing > PLAYLIST_SLACK_SECONDS:  # FFmpeg skips segments that fail
+            raise BreakError("segments are missing")
+
+    def _decoded(
+        self,
+        decoder: Decoder,
+        packets: "Iterator[av.Packet[Any]]",
+        patience: float,
+        history: History | None = None,
+        *,
+        may_rest: bool = True,
+    ) -> Pieces:
+        heard_at, seconds, had_to_wait, undecoded = time.monotonic(), 0.0, False, 0
+        try:
+            for packet in packets:
+                waited = time.monotonic() - heard_at
                 # Some formats take a time-out for the end, and a picture can go on without sound.
-                if time.monotonic() - heard_at >= STALL_SECONDS:
+                if waited >= patience:
                     raise TimeoutError
-                if packet.stream_index == wanted:
-                    had_to_wait |= time.monotonic() - heard_at > SHORTEST_WAIT_SECONDS
-                    for piece in decoder.decode(packet):
-                        yield piece
-                        if had_to_wait:  # let the next packets gather, and wake once for all
-                            time.sleep(0.8 * PIECE_SECONDS)
-                        had_to_wait = False
-                    heard_at = time.monotonic()
-            if container.size and container.size > 0 and not decoder.decoded_seconds:
-                raise RefusalError("it is a file whose audio cannot be streamed")
-            if 0 < (container.size or 0) < 2 * furthest:
-                yield from decoder.rest()
-                return
-        cause = "the connection was closed"
-    # FFmpeg's own messages quote the URL, password and all.
-    except (av.ExitError, TimeoutError):
-        cause = f"no audio for {STALL_SECONDS:g} s"
-    except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-        raise RefusalError("the user name or password is refused") from None
-    except av.FFmpegError as error:
-        is_closed = isinstance(error, EOFError) or error.errno == errno.EIO
-        cause = "the connection was closed" if is_closed else error.strerror or "it failed"
-        if is_closed and not furthest and url.startswith(("rtsps", "https")):
-            cause += ", or its certificate is not trusted (see --ca-file)"
-    except HypeeError as error:
-        cause = str(error)
-    if decoder:
+                pieces = decoder.decode(packet)
+                if packet.size and packet.stream_index == decoder.stream.index:
+                    self._has_packets, undecoded = True, undecoded + 1
+                    had_to_wait |= may_rest and waited > SHORTEST_WAIT_SECONDS
+                    if history and not history.is_new(packet):
+                        list(chain(pieces, decoder.rest()))  # a codec needs what came before
+                for piece in pieces:
+                    yield piece
+                    if had_to_wait:  # let the next packets gather, and wake once for all
+                        time.sleep(0.8 * PIECE_SECONDS)
+                    had_to_wait = False
+                if decoder.decoded_seconds > seconds:
+                    heard_at, seconds, undecoded = time.monotonic(), decoder.decoded_seconds, 0
+        except (av.ExitError, TimeoutError):
+            cause = InterruptionError(
+                _undecodable(decoder) if undecoded > 1 else no_audio_for(patience)
+            )
+        except av.FFmpegError as error:
+            cause = explained(error)
+        except InterruptionError as error:
+            cause = error
+        except HypeeError as error:
+            raise RefusalError(str(error)) from None
+        else:
+            return (yield from decoder.rest())
         yield from decoder.rest()
-    raise InterruptionError(cause)
+        raise cause
+
+
+def _undecodable(decoder: Decoder) -> str:
+    return f"its {decoder.stream.codec_context.name} audio arrives, but cannot be decoded"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -12,6 +12,7 @@ from hypee.addresses import is_url, parse_url
 from hypee.errors import HypeeError
 from hypee.extras import needing
 from hypee.sources.pieces import Source
+from hypee.sources.selection import Selection
 
 if TYPE_CHECKING:
     from hypee.sources.pcm import PcmFormat
@@ -34,28 +35,38 @@ def is_live(text: str) -> bool:
     return text == "-" or (_is_place(_split(text)[1]) and not os.path.lexists(text))
 
 
-def _source(name: str, place: str, raw: "PcmFormat | None", ca_file: Path | None) -> Source:
+def _source(
+    name: str,
+    place: str,
+    raw: "PcmFormat | None",
+    ca_file: Path | None,
+    selection: Selection,
+    microphones: Iterator[int],
+) -> Source:
     if is_url(place):
         url = parse_url(place, STREAM_SCHEMES)
         with needing("media", "a stream"):
-            from hypee.sources.media import stream_pieces
-        return Source(name or url.hostname or "", lambda _: stream_pieces(url.geturl(), ca_file))
+            from hypee.sources.media import Stream
+        return Source(name or url.hostname or "", Stream(url, ca_file, selection).pieces)
     if place == "-":
         from hypee.sources.pipe import pipe_pieces
 
-        return Source(name or "stdin", partial(pipe_pieces, raw), can_wait=True)
+        return Source(
+            name or "stdin", partial(pipe_pieces, raw, selection=selection), can_wait=True
+        )
     with needing("mic", "a microphone"):
-        from hypee.sources.microphone import microphone_pieces
+        from hypee.sources.microphone import Microphone
     device = place[len("mic:") :]
-    return Source(name or f"mic-{device}".removesuffix("-"), lambda _: microphone_pieces(device))
+    microphone = Microphone(device, selection, has_own_process=next(microphones) > 0)
+    return Source(name or f"mic-{device}".removesuffix("-"), microphone.pieces)
 
 
 def live_sources(
-    inputs: Iterable[str], raw: "PcmFormat | None", ca_file: Path | None
+    inputs: Iterable[str], raw: "PcmFormat | None", ca_file: Path | None, selection: Selection
 ) -> list[Source]:
-    sources: dict[str, Source] = {}
+    sources, microphones = dict[str, Source](), count()
     for given, place in map(_split, inputs):
-        source = _source(given, place, raw, ca_file)
+        source = _source(given, place, raw, ca_file, selection, microphones)
         if given in sources or (source.can_wait and any(s.can_wait for s in sources.values())):
             raise HypeeError(f"the source '{source.name}' is given twice")
         names = chain([source.name], (f"{source.name}-{number}" for number in count(2)))

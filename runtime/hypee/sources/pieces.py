@@ -9,10 +9,15 @@ PIECE_SECONDS = 0.24  # each waking costs more CPU than a hop does, but longer o
 STALL_SECONDS = 5.0
 
 
+def no_audio_for(seconds: float = STALL_SECONDS) -> str:
+    return f"no audio for {seconds:g} s"
+
+
 class Piece(NamedTuple):
     samples: Floats
     rate: int
     lost_seconds: float = 0.0  # of the audio just before it
+    resumes: bool = False  # whether it follows on from what an earlier connection gave
 
 
 Pieces = Generator[Piece, None, None]
@@ -20,6 +25,10 @@ Pieces = Generator[Piece, None, None]
 
 class InterruptionError(Exception):
     """The source is gone for now, and may come back."""
+
+
+class BreakError(InterruptionError):
+    """The server keeps its audio, so that a new connection may go on where this one broke off."""
 
 
 class RefusalError(InterruptionError):

@@ -100,7 +100,10 @@ class Channel:
         events = self._detector.push(piece.samples)
         self._frames += len(piece.samples)
         if wall_time is not None:
-            self._epochs.append(wall_time - self.seconds)
+            epoch = wall_time - self.seconds
+            if self._epochs and epoch < self._epochs[-1]:  # pieces that came at once count as one
+                self._epochs.pop()
+            self._epochs.append(epoch)
         if self._meter:
             self._meter.hear(piece.samples, self._detector.active)
         return reports + self._reports(events, self._detector) if events else reports

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from hypee.errors import HypeeError
 from hypee.report import notify
 from hypee.sinks.reports import Report
-from hypee.sources.pieces import Source
+from hypee.sources.pieces import Piece, Source
 from hypee.streaming.channel import Channel
+from hypee.streaming.pulse import Pulse
 from hypee.streaming.reader import Ended, Heard, Lost, News, Reader
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ Task = Callable[[], None]
 
 CLOSING_SECONDS = 0.5
 MOST_NOTICES, NOTICE_SECONDS = 5, 600  # of one kind, for one source
+FLAT = "it gives only constant samples: its microphone is muted, dead or behind a noise gate"
 
 
 class Station:
@@ -35,6 +37,7 @@ class Station:
         self._readers = {s.name: Reader(s, self._post, len(sources) == 1) for s in sources}
         self._running = set(self._readers)
         self._troubles: dict[str, str] = {}  # of the sources that are lost
+        self._pulses = {name: Pulse() for name in self._readers}
         self._told: dict[tuple[str, str], deque[float]] = {}
         self.has_failed = False
 
@@ -71,6 +74,7 @@ class Station:
             self._hear(channel, news)
             return
         self._write(channel.end())
+        self._pulses[name] = Pulse()
         self._set_available(name, False)
         if isinstance(news, Lost):
             if self._troubles.get(name) != news.cause:
@@ -81,7 +85,7 @@ class Station:
 
     def _hear(self, channel: Channel, heard: Heard) -> None:
         name, piece, is_new = channel.name, heard.piece, not channel.rate
-        if was_lost := self._troubles.pop(name, None) is not None:
+        if self._troubles.pop(name, None) is not None:
             piece = piece._replace(lost_seconds=max(0.0, heard.clock - channel.seconds))
             gap = f" after {piece.lost_seconds:.1f} s" * bool(piece.lost_seconds)
             self._tell(name, "connected", gap)
@@ -89,9 +93,21 @@ class Station:
             self._tell(name, "audio was lost", f": {piece.lost_seconds:.1f} s")
         if not is_new and piece.rate != channel.rate:
             notify(f"{name}: its rate changed from {channel.rate} to {piece.rate} Hz")
-        if is_new or was_lost:
-            self._set_available(name, True)
+        self._take_pulse(name, piece)
         self._write(channel.hear(piece, heard.wall_time))
+
+    def _take_pulse(self, name: str, piece: Piece) -> None:
+        """Detection goes on either way, since a noise gate gives the same samples as a fault."""
+        pulse = self._pulses[name]
+        before = pulse.is_alive
+        pulse.take(piece)
+        if pulse.is_alive == before:
+            return
+        self._set_available(name, bool(pulse.is_alive))
+        if not pulse.is_alive:
+            self._tell(name, FLAT, "; still listening")
+        elif before is not None:
+            self._tell(name, "there is sound again", "")
 
     def _end(self, name: str, ended: Ended) -> None:
         self._running.remove(name)

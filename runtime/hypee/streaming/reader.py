@@ -8,7 +8,14 @@ from contextlib import closing
 from typing import NamedTuple
 
 from hypee.errors import HypeeError
-from hypee.sources.pieces import STALL_SECONDS, InterruptionError, Piece, RefusalError, Source
+from hypee.sources.pieces import (
+    BreakError,
+    InterruptionError,
+    Piece,
+    RefusalError,
+    Source,
+    no_audio_for,
+)
 
 # In seconds. The wait doubles until a connection is steady, but stays short while some audio comes.
 FIRST_WAIT, LONGEST_FLAPPING_WAIT, LONGEST_WAIT, STEADY_SECONDS = 0.1, 1.0, 30.0, 3.0
@@ -41,6 +48,7 @@ class Reader(threading.Thread):
         self._source, self._post, self._is_alone = source, post, is_alone
         self._origin: float | None = None
         self._heard = 0.0  # seconds, on this connection
+        self._untold: str | None = None  # why the last connection broke, while this one may resume
 
     def stop(self) -> None:
         self._stopping.set()
@@ -57,7 +65,11 @@ class Reader(threading.Thread):
             self._post(self.name, Ended())
 
     def _on_stall(self) -> None:
-        self._post(self.name, Lost(f"no audio for {STALL_SECONDS:g} s"))
+        self._lose(no_audio_for())
+
+    def _lose(self, cause: str) -> None:
+        self._untold = None
+        self._post(self.name, Lost(cause))
 
     def _read_on(self) -> None:
         wait = FIRST_WAIT
@@ -68,12 +80,16 @@ class Reader(threading.Thread):
             except InterruptionError as error:
                 if isinstance(error, RefusalError) and self._is_alone and self._origin is None:
                     raise
-                self._post(self.name, Lost(str(error)))
+                can_resume = isinstance(error, BreakError)
+                if can_resume and self._heard:
+                    self._untold = str(error)
+                else:
+                    self._lose(str(error))
             gc.collect()  # PyAV's objects form cycles, around buffers that Python does not count
             longest = LONGEST_FLAPPING_WAIT if self._heard else LONGEST_WAIT
             wait = FIRST_WAIT if self._heard >= STEADY_SECONDS else min(2 * wait, longest)
             # A server that sent audio ahead of time has nothing new until that time has passed.
-            ahead = self._heard - (time.monotonic() - began)
+            ahead = 0.0 if can_resume else self._heard - (time.monotonic() - began)
             if self._stopping.wait(min(max(wait, ahead), LONGEST_WAIT)):
                 return
 
@@ -84,8 +100,11 @@ class Reader(threading.Thread):
                 began, wall_time = time.monotonic() - seconds, time.time()
                 self._origin = began if self._origin is None else self._origin
                 self._heard += seconds
+                if self._untold and not piece.resumes:
+                    self._lose(self._untold)
+                self._untold = None
                 self.room.acquire()
-                clock = 0.0 if self._source.can_wait else began - self._origin
+                clock = 0.0 if self._source.can_wait or piece.resumes else began - self._origin
                 self._post(self.name, Heard(piece, wall_time, clock))
                 if self._stopping.is_set():
                     return

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hypee.commands.stream.common import broker, format_of, monitored, setup_of, sum_up
-from hypee.commands.stream.options import CHOICES, Options, choices_of, refuse, with_config
+from hypee.commands.stream.options import (
+    CHOICES,
+    Options,
+    choices_of,
+    refuse,
+    selection_of,
+    with_config,
+)
 from hypee.errors import HypeeError
 from hypee.listening import reported_labels
 from hypee.model import Model
@@ -42,7 +49,7 @@ def _sources(options: Options) -> list[Source]:
     else:
         refuse(options, "channels sample_format", "needs --rate")
 
-    sources = live_sources(options.inputs, raw, options.ca_file)
+    sources = live_sources(options.inputs, raw, options.ca_file, selection_of(options))
     if not any(source.can_wait for source in sources):
         refuse(options, "rate", "is for raw samples on stdin")
     return sources

@@ -1,0 +1,61 @@
+"""Stands in for PortAudio, which lists devices only as it starts.
+
+Each WAV file in the folder SOUND_CARDS is a device. It is heard at ten times its speed, and then
+gives faint noise until it is removed.
+"""
+
+import os
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import soundfile
+
+_files, _streams = [], []
+
+
+class PortAudioError(Exception):
+    pass
+
+
+def _initialize():
+    _files[:] = sorted(Path(os.environ["SOUND_CARDS"]).glob("*.wav"))
+
+
+def _terminate():
+    for stream in _streams:
+        stream.close()
+
+
+def query_devices(query=None, kind=None):
+    form = {"hostapi": 0, "max_input_channels": 1, "default_samplerate": 16_000}
+    devices = [form | {"index": index, "name": file.stem} for index, file in enumerate(_files)]
+    if kind is None:
+        return devices
+    for device in devices:
+        if query == device["index"] or (isinstance(query, str) and query in device["name"]):
+            return device
+    raise ValueError("No input device")
+
+
+class InputStream(threading.Thread):
+    def __init__(self, rate, size, index, *_, callback, **__):
+        super().__init__(daemon=True)
+        self.file, self.size, self.callback, self.is_open = _files[index], size, callback, True
+        _streams.append(self)
+
+    def run(self):
+        rest, rng = soundfile.read(self.file, dtype="float32")[0], np.random.default_rng(0)
+        while self.is_open and self.file.exists():
+            block, rest = np.split(np.r_[rest, rng.normal(0, 0.003, self.size)], [self.size])
+            status = SimpleNamespace(input_overflow=False)
+            self.callback(block.astype("float32")[:, None], self.size, None, status)
+            time.sleep(self.size / 160_000)
+
+    def close(self):
+        self.is_open = False
+
+
+_initialize()
