@@ -1,5 +1,6 @@
 """Which part of a source's sound is heard."""
 
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +21,24 @@ class Selection(NamedTuple):
         if self.track not in (None, 1):
             raise HypeeError(lacking("track", self.track, 1))
 
+    def of(self, frames: Frames) -> Frames:
+        """Of samples that are one track."""
+        self.check_single_track()
+        if self.channel is None:
+            return frames
+        columns = frames[:, None] if frames.ndim == 1 else frames
+        Mixer(self.channel).check(columns.shape[1])
+        return columns[:, self.channel - 1]
+
 
 EVERYTHING = Selection()
+
+
+def selected(track: int | None, channel: int | None) -> Selection:
+    for name, number in (("track", track), ("channel", channel)):
+        if number is not None and not (isinstance(number, Integral) and number >= 1):
+            raise HypeeError(f"{name} must be a whole number from 1, not {number!r}")
+    return Selection(track, channel)
 
 
 def lacking(part: str, number: object, count: int) -> str:
@@ -38,8 +55,8 @@ class Mixer:
         if self._channel is not None and self._channel > channels:
             raise HypeeError(lacking("channel", self._channel, channels))
 
-    def mix(self, frames: Frames) -> Floats:
+    def mix(self, frames: Frames, rate: int = 48_000) -> Floats:
         if self._channel is not None:
             self.check(frames.shape[1])
             frames = np.ascontiguousarray(frames[:, self._channel - 1])
-        return self._downmix.mix(frames)
+        return self._downmix.mix(frames, rate)

@@ -1,0 +1,274 @@
+"""What FFmpeg reads: compressed audio, and video."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, cast
+
+import av
+
+from hypee.errors import HypeeError
+from hypee.sources.decoding import BARE_FORMATS, ChangeError, Decoder
+from hypee.sources.files.parts import (
+    LARGEST_HARMLESS_REST,
+    LENGTH_TOLERANCE,
+    Fault,
+    Window,
+    holds_more,
+    size_of,
+)
+from hypee.sources.headers import (
+    ANY_HEADER,
+    FRAME_START,
+    HEADERS,
+    LONGEST_HEADER,
+    SEARCH_SIZE,
+    TAGS,
+    after_id3,
+    end_of_atoms,
+    find_header,
+    read_at,
+)
+from hypee.sources.pieces import Piece, RefusalError
+from hypee.sources.selection import Selection
+
+# These have no time stamps, so the length of a damaged stretch is judged by its size.
+UNTIMED_FORMATS = {*BARE_FORMATS, "amr"}
+# These never pause, so a gap in their stamps is damage.
+UNBROKEN_FORMATS = {"ogg", "flac", "wv", "ape"}
+# These may keep an index or padding of any size behind the audio.
+INDEXED_FORMATS = {"matroska", "avi", "asf", "flv", "mpeg", "mpegts"}
+HEADERLESS_FORMATS = {*BARE_FORMATS, "mpeg", "mpegts"}
+# Containers that hold their own media. A playlist could make FFmpeg open other files, or a socket.
+FILE_FORMATS = {*UNTIMED_FORMATS, *UNBROKEN_FORMATS, *INDEXED_FORMATS, *HEADERS}
+SURE_PROBE_SCORE = 50  # of 100
+PIECE_SECONDS = 1.0
+LARGEST_FRAMING = 1000  # bytes between two packets, in a container that is whole
+LATEST_LOST_START = 5.0  # seconds; an Ogg that starts later was recorded from a stream
+OGG_LEAD = 1024  # bytes, within which each of its streams begins with a header
+LARGEST_OGG_PAGE, WIDEST_SAMPLE = 1 << 16, 4  # bytes
+OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
+MOST_ERRORS_IN_A_ROW = 1000
+MOST_CUT_PACKETS = 2  # that fail at the end of a file which merely breaks off
+
+
+class _PartWindow(Window):
+    """Ends at the next header which a demuxer would take for more of this part."""
+
+    def __init__(self, file: BinaryIO, start: int, suffix: str) -> None:
+        super().__init__(file, start)
+        self.name = ascii(suffix)[1:-1]  # a hint for a file that is short, or mostly its tag
+        first = after_id3(file, start)
+        lead = read_at(file, first, LONGEST_HEADER)
+        kind = next((kind for kind, header in HEADERS.items() if header.match(lead)), "")
+        # Bare frames are small enough to search for every kind, and wrap none.
+        is_bare = kind == "amr" or (not kind and (first > start or lead[:1] in b"\xff\x0b"))
+        self._header = ANY_HEADER if is_bare else HEADERS.get(kind)
+        self._searched = first + (OGG_LEAD if kind == "ogg" else 1)
+        if kind == "mov":
+            self._header, self.stop = None, end_of_atoms(file, start)
+        self.search_past(self._searched)
+
+    def search_past(self, place: int) -> None:
+        if self._header and self.stop is None and place + SEARCH_SIZE > self._searched:
+            stop = place + 2 * SEARCH_SIZE
+            self.stop = find_header(self._header, self._file, self._searched, stop)
+            self._searched = stop
+
+
+def _container(
+    source: "Window | BinaryIO", formats: Iterable[str], **more: str
+) -> av.container.InputContainer:
+    options = {"format_whitelist": ",".join(formats), "protocol_whitelist": "none"}
+    options["fflags"] = "+sortdts"  # an AVI is then read by its index, which keeps its times
+    return av.open(cast(BinaryIO, source), "r", options=options | more)
+
+
+def open_with_ffmpeg(
+    file: BinaryIO,
+    start: int,
+    selection: Selection,
+    *,
+    suffix: str = "",
+    formats: Iterable[str] = FILE_FORMATS,
+) -> "FfmpegPart | None":
+    """None if it is not among the `formats`. A part that follows another must leave no doubt."""
+    window = _PartWindow(file, start, suffix) if file.seekable() else None
+    try:
+        container = _container(window or file, formats)
+        if window and container.format.name == "wav":
+            end = start + 8 + int.from_bytes(read_at(file, start + 4, 4), "little")
+            lead = read_at(file, end, LONGEST_HEADER)
+            is_joined = ANY_HEADER.match(lead) or FRAME_START.match(lead)
+            if holds_more(file, end, window.stop) and not is_joined:  # its writer died
+                container.close()
+                window.seek(0)
+                container = _container(window, formats, ignore_length="1")
+    except (av.FFmpegError, OSError):
+        return None
+    tracks = container.streams.audio
+    is_doubtful = start and container.probe_score < SURE_PROBE_SCORE
+    if is_doubtful or (tracks and not any(t.codec_context for t in tracks)):
+        container.close()
+        return None
+    try:
+        return FfmpegPart(container, file, window, selection)
+    except RefusalError as error:
+        container.close()
+        raise HypeeError(f"cannot be read as audio: {error}") from None
+
+
+def _is_amr_frame(packet: "av.Packet[Any]") -> bool:
+    """Any bytes would decode, but a frame's first has three bits of padding, and is never 0."""
+    first = memoryview(packet)[0]
+    return first != 0 and first & 0b1000_0011 == 0
+
+
+class FfmpegPart:
+    """Demuxers skip damage without a word, so it keeps account of the bytes that they pass over."""
+
+    def __init__(
+        self,
+        container: av.container.InputContainer,
+        file: BinaryIO,
+        window: _PartWindow | None,
+        selection: Selection,
+    ) -> None:
+        self._container, self._file, self._window = container, file, window
+        self.format = container.format.name.partition(",")[0]
+        self.has_trailer = self.format in INDEXED_FORMATS
+        self._is_timed = self.format not in UNTIMED_FORMATS
+        self._decoder = Decoder(container, selection, PIECE_SECONDS, trusts_stamps=self._is_timed)
+        # Sound that starts after the picture does so in a player too.
+        origin = (container.start_time or 0) / av.time_base
+        self._decoder.due = (
+            0.0 if self.format == "ogg" and 0 < origin <= LATEST_LOST_START else origin
+        )
+        self.seconds, self.end = (
+            (container.duration or 0) / av.time_base,
+            window.start if window else 0,
+        )
+        self._good_bytes, self._guessed_seconds, self._skipped_at = 0, 0.0, -float("inf")
+        self._is_unread, self.original_rate = False, None
+        if (codec := self._decoder.stream.codec_context).name == "opus":
+            stated = int.from_bytes((codec.extradata or b"")[12:16], "little")
+            self.original_rate = next((rate for rate in OPUS_RATES if rate >= stated > 0), None)
+
+    def close(self) -> None:
+        self._container.close()
+
+    def pieces(self) -> Iterator[Piece | Fault]:
+        is_first = True
+        for news in self._decoded():
+            if isinstance(news, Piece):
+                if news.lost_seconds and self._is_timed:
+                    since_skip = self._decoder.decoded_seconds - self._skipped_at
+                    if self.format in UNBROKEN_FORMATS or since_skip < 3 * PIECE_SECONDS:
+                        yield Fault.LOST
+                    elif not is_first:
+                        yield Fault.PAUSE
+                is_first = False
+            yield news
+        if fault := self._ending():
+            yield fault
+
+    def _ending(self) -> Fault | None:
+        window = self._window
+        stop = (window.stop or size_of(self._file)) if window else self.end
+        if self._is_unread:
+            return Fault.UNREAD
+        if self._is_short():
+            if stop - self.end > LARGEST_HARMLESS_REST:
+                return Fault.UNREAD
+            return Fault.MISSING if self.format in ("mov", "flac") else Fault.SHORT
+        if self.format == "mov" and window and window.stop:
+            self.end = stop
+        elif self.format == "ogg" and 0 < (rest := stop - self.end) < LARGEST_OGG_PAGE:
+            is_half_a_page = read_at(self._file, self.end, rest).count(b"OggS") == 1
+            if is_half_a_page:
+                self.end = stop
+                return Fault.SHORT
+        return None
+
+    def _is_short(self) -> bool:
+        stream, container = self._decoder.stream, self._container
+        if container.duration_estimation_method != "stream" or self.format in ("ogg", "wav"):
+            return False  # the length was a guess, or that of a later part
+        stated = self.seconds if len(container.streams) == 1 else 0.0
+        if stream.duration and stream.time_base and self.format in ("mov", "flac", "mp3"):
+            stated = float(stream.duration * stream.time_base)
+        return (self._decoder.due or 0) + self._guessed_seconds < stated - LENGTH_TOLERANCE
+
+    def _decoded(self) -> Iterator[Piece | Fault]:
+        decoder, excused = self._decoder, 0
+        for packet, start, end in self._packets():
+            before = decoder.decoded_seconds, decoder.bad_packets
+            if not self._is_timed:
+                packet.duration = 0  # a bad one counts by its size instead
+                if self.format == "amr" and packet.size and not _is_amr_frame(packet):
+                    continue
+            try:
+                yield from decoder.decode(packet)
+            except ChangeError:
+                break
+            if decoder.bad_packets > before[1] or not packet.size:
+                continue
+            is_own = packet.stream_index == decoder.stream.index
+            if not before[0]:  # a recording of a stream may begin within a packet
+                excused = decoder.bad_packets
+            elif is_own and not self._is_timed:
+                yield from self._guess_loss(packet, start)
+            elif is_own and decoder.bad_packets > excused:
+                excused, self._skipped_at = decoder.bad_packets, before[0]
+                yield Fault.LOST
+            elif start - self.end > LARGEST_FRAMING and self.has_trailer:
+                self._skipped_at = before[0]
+            self.end, self._good_bytes = max(self.end, end), self._good_bytes + packet.size
+        yield from decoder.rest()
+        self._is_unread |= self._is_timed and decoder.bad_packets - excused > MOST_CUT_PACKETS
+
+    def _guess_loss(self, packet: "av.Packet[Any]", start: int) -> Iterator[Piece | Fault]:
+        """Of the bytes between the last good packet and this one, and the zeros that lead it."""
+        zeros = packet.size - len(bytes(packet).lstrip(b"\0"))
+        if (size := start + zeros - self.end) <= 0:
+            return
+        self._good_bytes -= zeros
+        if not (self._window and read_at(self._file, self.end, 8).startswith(TAGS)):
+            seconds = size * self._decoder.decoded_seconds / (self._good_bytes + packet.size)
+            self._guessed_seconds += seconds
+            yield from self._decoder.skip(seconds)
+            yield Fault.LOST_UNTIMED
+
+    def _holds_more_than_audio(self, packet: "av.Packet[Any]") -> bool:
+        """FLAC's last packet takes in whatever follows it."""
+        if self.format != "flac":
+            return False
+        codec = self._decoder.stream.codec_context
+        plain_size = (packet.duration or 0) * codec.channels * WIDEST_SAMPLE
+        return bool(packet.duration and packet.size > plain_size + LARGEST_HARMLESS_REST)
+
+    def _place_of(self, data: bytes, start: int) -> int:
+        """The positions that FFmpeg gives for bare AAC leave out the bytes that it skipped."""
+        if read_at(self._file, start, len(lead := data[:LONGEST_HEADER])) == lead:
+            return start
+        pattern, stop = re.compile(re.escape(lead)), size_of(self._file)
+        return find_header(pattern, self._file, start, stop) or start
+
+    def _packets(self) -> "Iterator[tuple[av.Packet[Any], int, int]]":
+        """With their starts and ends in the file."""
+        window, last_position, end, errors = self._window, None, self.end, 0
+        while errors < MOST_ERRORS_IN_A_ROW:
+            try:
+                for packet in self._container.demux():
+                    # Packets that share a page have its position, or none.
+                    position, start, errors = packet.pos, end, 0
+                    if window and self.format == "aac":
+                        window.search_past(start := self._place_of(bytes(packet), start))
+                    elif window and position is not None and position != last_position:
+                        start, last_position = window.start + position, position
+                        window.search_past(start)
+                    end = start if self._holds_more_than_audio(packet) else start + packet.size
+                    yield packet, start, min(end, (window and window.stop) or end)
+                return
+            except av.FFmpegError:
+                errors += 1 if window else MOST_ERRORS_IN_A_ROW
+        self._is_unread = not window

@@ -1,0 +1,82 @@
+"""What a file's parts have in common."""
+
+import enum
+import io
+import os
+from collections.abc import Iterator
+from typing import BinaryIO, Protocol
+
+from hypee.sources.headers import ANY_HEADER, SEARCH_SIZE, is_chunk, read_at
+from hypee.sources.pieces import Piece
+
+LENGTH_TOLERANCE = 0.5  # seconds; codecs pad, and headers round
+LARGEST_HARMLESS_REST = 4096  # bytes after the audio
+
+
+class Fault(enum.Enum):
+    """It lies just before the next piece. Its value says what became of it; the worst is last."""
+
+    # A recorder that pauses or dies leaves these, in a file that is sound.
+    PAUSE = "it has a gap in its sound after {:.1f} s, which was taken as silence"
+    SHORT = "it breaks off after {:.1f} s, before its end"
+    # These are damage.
+    LOST = "what cannot be decoded was taken as silence"
+    LOST_UNTIMED = "what cannot be decoded was taken as silence, and later times are estimates"
+    MISSING = "the end of the recording is cut off"
+    UNREAD = "the rest of the recording cannot be decoded"
+
+
+class Part(Protocol):
+    format: str
+    seconds: float  # by its header, which may be wrong
+    original_rate: int | None  # if it decodes at another, as Opus does
+    has_trailer: bool  # whether bytes that are neither audio nor a tag may follow that
+
+    @property
+    def end(self) -> int:
+        """Once it has been read: where in the file its audio ended."""
+
+    def pieces(self) -> Iterator[Piece | Fault]: ...
+
+    def close(self) -> None: ...
+
+
+def size_of(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def holds_more(file: BinaryIO, start: int, stop: int | None = None) -> bool:
+    """Whether those bytes could be audio, rather than a tag or padding."""
+    size = (size_of(file) if stop is None else stop) - start
+    rest = read_at(file, start, min(size, SEARCH_SIZE)) if size > LARGEST_HARMLESS_REST else b""
+    is_tag = is_chunk(rest[:9]) and not ANY_HEADER.match(rest)
+    return len(rest.strip(b"\0\xff")) > LARGEST_HARMLESS_REST and not is_tag
+
+
+class Window(io.RawIOBase):
+    """A file from `start` to any `stop`, with a position of its own."""
+
+    def __init__(self, file: BinaryIO, start: int) -> None:
+        self._file, self.start, self._position = file, start, 0
+        self.stop: int | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, (0, self._position, self._size())[whence] + offset)
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        left = self._size() - self._position
+        if left <= 0:  # a damaged index can point further than the system will seek
+            return b""
+        data = read_at(self._file, self.start + self._position, min(size, left))
+        self._position += len(data)
+        return data
+
+    def _size(self) -> int:
+        return (self.stop or size_of(self._file)) - self.start

@@ -1,0 +1,84 @@
+"""What libsndfile reads: rare formats, and all compressed ones where FFmpeg is not installed.
+
+It stops or skips without a word, so a file only passes if it gives what its header promised.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+import soundfile
+
+from hypee.errors import HypeeError
+from hypee.samples import BLOCK_SAMPLES, check_rate
+from hypee.sources.files.parts import LENGTH_TOLERANCE, Fault, size_of
+from hypee.sources.pcm import PcmFormat
+from hypee.sources.pieces import Piece
+from hypee.sources.selection import Mixer, Selection
+
+# libsndfile's answer when its MP3 decoder finds nothing. Its text claims that the file is missing.
+NOT_MP3_AFTER_ALL = 7
+UNSTATED_FRAMES = 1 << 62
+BY_SUBTYPE = {"PCM_16": "s16", "PCM_24": "s24", "PCM_32": "s32", "FLOAT": "f32", "DOUBLE": "f64"}
+
+
+class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile otherwise seeks after every read, which garbles MP3 and fails on streamed FLAC."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        file.seek(0)
+        super().__init__(os.dup(file.fileno()))
+
+    def seekable(self) -> bool:
+        return False
+
+
+def aiff_layout(file: BinaryIO) -> tuple[int, int, PcmFormat] | None:
+    """The start, the stated size and the format of its samples, if they are PCM."""
+    with suppress(soundfile.LibsndfileError), _ForwardOnly(file) as sound:
+        if name := BY_SUBTYPE.get(sound.subtype):
+            rate = check_rate(sound.samplerate)
+            form = PcmFormat(rate, sound.channels, name, is_big_endian=sound.endian != "LITTLE")
+            return file.tell(), sound.frames * form.frame_size, form
+    return None
+
+
+class SndfilePart:
+    """Only ever a file's first part."""
+
+    format, has_trailer = "", False
+    original_rate: int | None = None
+
+    def __init__(self, file: BinaryIO, selection: Selection) -> None:
+        try:
+            self._file, self._sound = file, _ForwardOnly(file)
+        except soundfile.LibsndfileError as error:
+            is_mp3 = error.code == NOT_MP3_AFTER_ALL
+            cause = "not audio, or cut off" if is_mp3 else error.error_string.rstrip(".")
+            raise HypeeError(f"cannot be read as audio: {cause}") from error
+        self._selection = selection
+        self.seconds, self.end = self._sound.frames / self._sound.samplerate, 0
+
+    def pieces(self) -> Iterator[Piece | Fault]:
+        self._selection.check_single_track()
+        sound, mixer = self._sound, Mixer(self._selection.channel)
+        rate, size, left = (
+            check_rate(sound.samplerate),
+            BLOCK_SAMPLES // sound.channels,
+            sound.frames,
+        )
+        try:
+            while len(block := sound.read(min(size, left), "float32", always_2d=True)):
+                left -= len(block)
+                yield Piece(mixer.mix(block, rate), rate)
+        except soundfile.LibsndfileError:
+            self.end = size_of(self._file)
+            yield Fault.UNREAD
+        else:
+            self.end = self._file.tell()
+            if left > LENGTH_TOLERANCE * rate and sound.frames < UNSTATED_FRAMES:
+                yield Fault.UNREAD
+
+    def close(self) -> None:
+        self._sound.close()
