@@ -8,7 +8,7 @@ endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.cpp)
 add_part(core ${core_sources} csrc/simd/dispatch.cpp)
-set(api_sources csrc/api/model.cpp csrc/api/detector.cpp)
+set(api_sources csrc/api/model.cpp csrc/api/detector.cpp csrc/api/downmix.cpp)
 
 # Compiles the one kernel source again for an instruction set; further arguments are its flags.
 macro(add_kernels name vector)

@@ -1,7 +1,6 @@
 #include "decoder.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace hypee {
@@ -83,15 +82,14 @@ void Decoder::end(std::size_t node, EventSink& sink) {
 float Decoder::smoothed(std::size_t node) const {
   const std::size_t size = config_.smoothing;
   const float* ring = recent_.data() + node * size;
-  const auto& urgent = model_.urgent;
-  if (!config_.urgent_smoothing || std::find(urgent.begin(), urgent.end(), node) == urgent.end()) {
-    return std::accumulate(ring, ring + size, 0.0f) / size;
-  }
+  const bool is_quick = config_.urgent_smoothing && listening_.tracks[node].is_urgent;
+  const std::size_t hops = is_quick ? config_.urgent_smoothing : size;
   float sum = 0;
-  for (std::size_t age = 0; age < config_.urgent_smoothing; ++age) {
-    sum += ring[(ring_place_ + size - age) % size];
+  for (std::size_t place = 0; place < size; ++place) {
+    const std::size_t age = (ring_place_ + size - place) % size;
+    if (age < hops) sum += ring[place];
   }
-  return sum / config_.urgent_smoothing;
+  return sum / hops;
 }
 
 // A sound is first heard when its first tile enters the context, and last heard when its last tile

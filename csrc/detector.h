@@ -65,6 +65,7 @@ class Detector {
   void list_open(EventSink& sink) const { decoder_.list_open(sink); }
   std::uint64_t samples_heard() const { return samples_heard_; }
   std::size_t samples_to_next_hop() const { return tiler_.missing(); }
+  const Listening& listening() const { return listening_; }
   const Cascade& cascade() const { return cascade_; }
 
  private:

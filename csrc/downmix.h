@@ -1,86 +1,77 @@
-// Mixes interleaved channels to mono, so that one that is dead or wired in reverse does no harm.
+// Makes mono of interleaved channels, by following the one whose sound stands out the most.
 //
-// It is their mean, but a channel far below the loudest is left out, and one that opposes the first
-// live channel is inverted. Weights follow the last second or so, however the stream is chunked.
+// A sum would let one channel's noise hide the others, and would comb-filter what two microphones
+// hear a moment apart. It adds no delay, and does not depend on how the stream is chunked.
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
-#include <type_traits>
-#include <vector>
+#include <cstdint>
 
+#include "arena.h"
+#include "channel_meter.h"
 #include "samples.h"
 
 namespace hypee {
 
 class Downmix {
  public:
-  // Takes memory only when the number of channels changes, which also starts it afresh.
+  Downmix(std::size_t channels, std::uint32_t sample_rate, Arena& arena);
+
   template <class Sample>
-  void mix(const Sample* interleaved, std::size_t frames, std::size_t channels, float* mono) {
-    if (channels == 1) {
-      std::transform(interleaved, interleaved + frames, mono, clean_sample<Sample>);
-      return;
-    }
-    if (channels != channels_.size() && frames > 0) {
-      reset(channels);
-      for (std::size_t i = 0; i < channels; ++i) channels_[i].probe = clean_sample(interleaved[i]);
-    }
+  void mix(const Sample* interleaved, std::size_t frames, float* mono) {
     while (frames > 0) {
-      const std::size_t count = std::min(frames, kBlockFrames - filled_);
+      const std::size_t count = std::min(frames, block_frames_ - filled_);
       // With a constant number, the compiler vectorises the loops.
-      if (channels == 2) {
-        mix_part(interleaved, count, std::integral_constant<std::size_t, 2>{}, mono);
+      if (channels_ == 2) {
+        mix_part<2>(interleaved, count, mono);
       } else {
-        mix_part(interleaved, count, channels, mono);
+        mix_part<0>(interleaved, count, mono);
       }
-      interleaved += count * channels;
+      interleaved += count * channels_;
       mono += count;
       frames -= count;
-      if ((filled_ += count) == kBlockFrames) weigh_channels();
+      if ((filled_ += count) == block_frames_) end_block();
     }
   }
-
-  void reset(std::size_t channels = 0);
 
  private:
-  static constexpr std::size_t kBlockFrames = 1024, kProbeStride = 31;
-
-  struct Channel {
-    float weight, slope = 0;  // at the start of the block, and per frame: a jump would click
-    float target, sign = 1;
-    // Of the steps from probe to probe, which a constant offset does not enter.
-    float probe = 0, power = 0, agreement = 0;
-  };
-
-  template <class Sample, class Count>
-  void mix_part(const Sample* in, std::size_t frames, Count channels, float* mono) {
-    const int first = static_cast<int>(filled_), count = static_cast<int>(frames);
-    for (std::size_t i = 0; i < channels; ++i) {
-      const float weight = channels_[i].weight, slope = channels_[i].slope;
-      for (int frame = 0; frame < count; ++frame) {
-        const float sample = clean_sample(in[static_cast<std::size_t>(frame) * channels + i]);
-        mono[frame] = (i ? mono[frame] : 0) + (weight + slope * (first + frame)) * sample;
+  template <std::size_t kChannels, class Sample>
+  void mix_part(const Sample* in, std::size_t frames, float* mono) {
+    const std::size_t channels = kChannels ? kChannels : channels_;
+    const auto sample = [=](std::size_t frame, std::size_t channel) {
+      return clean_sample(in[frame * channels + channel]);
+    };
+    for (std::size_t i = 0, leader = leader_; i < frames; ++i) mono[i] = sample(i, leader);
+    // Until a block has been measured, any channel may be loud noise.
+    for (std::size_t channel = 1; blocks_ == 0 && channel < channels; ++channel) {
+      for (std::size_t i = 0; i < frames; ++i) {
+        if (std::fabs(sample(i, channel)) < std::fabs(mono[i])) mono[i] = sample(i, channel);
       }
     }
-    const std::size_t ahead = (kProbeStride - filled_ % kProbeStride) % kProbeStride;
-    for (std::size_t frame = ahead; frame < frames; frame += kProbeStride) {
-      const Sample* probes = in + frame * channels;
-      const float lead = clean_sample(probes[leader_]) - channels_[leader_].probe;
-      for (std::size_t i = 0; i < channels; ++i) {
-        Channel& channel = channels_[i];
-        const float step = clean_sample(probes[i]) - channel.probe;
-        channel.probe = clean_sample(probes[i]);
-        channel.power += step * step;
-        channel.agreement += step * lead;
+    for (std::size_t i = 0; fading_ != leader_ && i < frames; ++i) {
+      const float left = 1 - static_cast<float>(filled_ + i) / static_cast<float>(block_frames_);
+      mono[i] += left * (sample(i, fading_) - mono[i]);
+    }
+    const std::size_t stride = stride_, first = (filled_ + stride - 1) / stride;
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      float* probe = meters_[channel].probes.data() + first;
+      for (std::size_t i = first * stride - filled_; i < frames; i += stride) {
+        *probe++ = sample(i, channel);
       }
     }
   }
 
-  void weigh_channels();
+  void end_block();
+  std::size_t quietest_alive() const;
 
-  std::vector<Channel> channels_;
-  std::size_t filled_ = 0, leader_ = 0;
+  std::size_t channels_, stride_, block_frames_;
+  float block_seconds_;
+  ChannelMeter::Decays decays_;
+  Span<ChannelMeter> meters_;
+  std::uint64_t blocks_ = 0;  // without those of digital silence
+  std::size_t filled_ = 0, leader_ = 0, fading_ = 0;
 };
 
 }  // namespace hypee

@@ -32,6 +32,7 @@ extern "C" {
 #endif
 
 #define HYPEE_MOST_EXITS 8
+#define HYPEE_MOST_CHANNELS 1024
 #define HYPEE_MOST_BYTES ((size_t)1 << 30)   /* of a bundle, an image or a detector */
 #define HYPEE_MOST_SAMPLES ((size_t)1 << 28) /* in one push */
 #define HYPEE_MOST_CHOICES ((size_t)1 << 16) /* in each list of hypee_choices */
@@ -94,7 +95,7 @@ typedef struct hypee_detector hypee_detector;
 /* All zeros are the defaults, and so is a NULL in its place. */
 typedef struct hypee_options {
   const char* trigger; /* "radius", "class-norm", "global-norm" or "entropy"; NULL: the model's */
-  size_t exit;         /* from 1: this exit answers every hop, and there is no gate; 0: any */
+  size_t exit;         /* from 1: this exit answers every hop, with no trigger or gate; 0: any */
   size_t batch;        /* hops of one push that run together, up to 256; 0 is 1. For files and ONNX
                           graphs, 4 is faster. Events do not depend on it. */
   bool no_gate;        /* compute even while the sound stays the same */
@@ -121,7 +122,8 @@ typedef struct hypee_choices {
   size_t label_count;
   const char* const* exclude; /* never these, nor what such a group holds */
   size_t exclude_count;
-  /* A setting for a group that is not reported holds for its members that have none. */
+  /* A setting for a group that is not reported holds for its members that have none. One for the
+   * name "" holds for all the rest; but no such threshold for "unknown" or a coarse answer. */
   const hypee_setting* thresholds; /* 0.01 to 1, whatever the sensitivity */
   size_t threshold_count;
   const hypee_setting* min_durations; /* in seconds: a shorter event is dropped */
@@ -134,7 +136,8 @@ typedef struct hypee_choices {
 
 HYPEE_API hypee_choices hypee_default_choices(void);
 
-/* Holds from the next hop on; an event that is open still ends. No pointer is kept. */
+/* Holds from the next hop on; an event that is open still ends. No pointer is kept. On success,
+ * `error` is empty, or names a setting for something that is not reported. */
 HYPEE_API hypee_status hypee_listen(hypee_detector* detector, const hypee_choices* choices,
                                     hypee_error* error);
 
@@ -176,6 +179,28 @@ typedef struct hypee_stats {
 } hypee_stats;
 
 HYPEE_API hypee_status hypee_read_stats(const hypee_detector* detector, hypee_stats* stats);
+
+/* ---- Several channels ------------------------------------------------------------------------ */
+
+/* Makes mono as hypee-stream does: it follows the channel whose sound stands out the most from its
+ * own noise. A mean would lose events. Its memory and threads are as a detector's. */
+typedef struct hypee_downmix hypee_downmix;
+
+/* The bytes that it needs, or 0 unless there are 1 to HYPEE_MOST_CHANNELS channels. */
+HYPEE_API size_t hypee_downmix_size(size_t channels);
+
+/* The rate is 1000 to 768000 Hz, so that mono is all that you need resample. For a new stream,
+ * create it again. `*downmix` is NULL on failure. */
+HYPEE_API hypee_status hypee_downmix_create(size_t channels, uint32_t sample_rate, void* memory,
+                                            size_t size, hypee_downmix** downmix,
+                                            hypee_error* error);
+
+/* From `count` interleaved frames to `count` floats in `mono`, with no delay. The two must not
+ * overlap, and may be NULL if `count` is 0. The result does not depend on how a stream is cut. */
+HYPEE_API hypee_status hypee_downmix_float(hypee_downmix* downmix, const float* frames,
+                                           size_t count, float* mono);
+HYPEE_API hypee_status hypee_downmix_int16(hypee_downmix* downmix, const int16_t* frames,
+                                           size_t count, float* mono);
 
 #ifdef __cplusplus
 }

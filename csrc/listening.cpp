@@ -24,6 +24,17 @@ bool is_list(const T* items, std::size_t count) {
   return count <= HYPEE_MOST_CHOICES && (items || count == 0);
 }
 
+const char* owner(const char* name) { return *name ? name : "a label"; }
+
+// It takes only the limits that it has not been given.
+void inherit(Track& track, const Track& from, bool takes_threshold) {
+  if (!track.least_tiles) track.least_tiles = from.least_tiles;
+  if (takes_threshold && from.has_chosen_threshold && !track.has_chosen_threshold) {
+    track.threshold = from.threshold;
+    track.has_chosen_threshold = true;
+  }
+}
+
 }  // namespace
 
 hypee_choices default_choices() {
@@ -40,8 +51,9 @@ Listening::Listening(const Model& model, Arena& arena)
   if (!arena.is_measuring()) choose(default_choices());
 }
 
-Complaint Listening::find(const char* name, Track*& track) {
+Complaint Listening::find(const char* name, Track*& track, Track* for_all) {
   if (!name) return {"a name is NULL"};
+  if (!*name && (track = for_all)) return {};
   for (std::size_t node = 0; node < draft_.size(); ++node) {
     track = &draft_[node];
     if (std::strcmp(name, model_.nodes[node].name.data()) == 0) return {};
@@ -64,8 +76,9 @@ Complaint Listening::choose(const hypee_choices& choices) {
     return {"the model has no tree, so it has no coarse answers"};
   }
   if (const Complaint complaint = draft_reported(choices)) return complaint;
-  if (const Complaint complaint = draft_limits(choices)) return complaint;
-  pass_limits_down();
+  Track for_all{};
+  if (const Complaint complaint = draft_limits(choices, for_all)) return complaint;
+  pass_limits_down(for_all);
   watch_urgent();
 
   std::swap(tracks, draft_);
@@ -105,8 +118,12 @@ Complaint Listening::draft_reported(const hypee_choices& choices) {
   for (std::size_t node = 0; node < root; ++node) {
     const std::size_t parent = model_.nodes[node].parent;
     has_any |= draft_[node].is_reported;
-    if (choices.coarse && parent != root) draft_[parent].is_reported |= draft_[node].is_reported;
+    draft_[node].is_heard |= draft_[node].is_reported;
+    if (parent == root) continue;
+    draft_[parent].is_heard |= draft_[node].is_heard;
+    if (choices.coarse) draft_[parent].is_reported |= draft_[node].is_reported;
   }
+  draft_[root].is_heard = draft_[root].is_reported;
   if (draft_[root].is_reported && !model_.has_background) {
     return {"the model has no background class, so no sound is unknown to it"};
   }
@@ -116,15 +133,15 @@ Complaint Listening::draft_reported(const hypee_choices& choices) {
 // An urgent label matters as much when it is reported under the name of a group.
 void Listening::watch_urgent() {
   for (const Size label : model_.urgent) {
-    if (draft_[label].is_excluded) continue;
     draft_[label].is_urgent = true;
+    if (draft_[label].is_excluded) continue;
     for (std::size_t node = label; node != model_.root(); node = model_.nodes[node].parent) {
       draft_[label].is_watched |= draft_[node].is_reported && !draft_[node].is_fallback;
     }
   }
 }
 
-Complaint Listening::draft_limits(const hypee_choices& choices) {
+Complaint Listening::draft_limits(const hypee_choices& choices, Track& for_all) {
   const std::size_t root = model_.root();
   for (std::size_t node = 0; node <= root; ++node) {
     float shift = kLogOddsPerSensitivity * (0.5f - static_cast<float>(choices.sensitivity));
@@ -139,36 +156,42 @@ Complaint Listening::draft_limits(const hypee_choices& choices) {
   }
   Track* named = nullptr;
   for (const auto& [name, value] : Span(choices.thresholds, choices.threshold_count)) {
-    if (const Complaint complaint = find(name, named)) return complaint;
+    if (const Complaint complaint = find(name, named, &for_all)) return complaint;
     if (!is_within(value, 0.01, 1))
-      return {"", name, "'s threshold must be a number from 0.01 to 1"};
+      return {"", owner(name), "'s threshold must be a number from 0.01 to 1"};
     named->threshold = static_cast<float>(value);
-    named->has_chosen_threshold = true;
+    named->has_own_setting = named->has_chosen_threshold = true;
   }
   for (const auto& [name, value] : Span(choices.min_durations, choices.min_duration_count)) {
-    if (const Complaint complaint = find(name, named)) return complaint;
+    if (const Complaint complaint = find(name, named, &for_all)) return complaint;
     if (!is_within(value, 0, kLongestSeconds)) {
-      return {"", name, "'s minimum duration must be a number from 0 to 1e+09"};
+      return {"", owner(name), "'s minimum duration must be a number from 0 to 1e+09"};
     }
     const double beyond_one_tile = value * model_.front_end.sample_rate - model_.step_length();
     const double hops = std::ceil(beyond_one_tile / model_.step_hop() - kTileSlack);
     named->least_tiles = 1 + static_cast<std::uint64_t>(std::max(0.0, hops));
+    named->has_own_setting = true;
   }
   return {};
 }
 
 // The limits of a group that is not reported itself hold for its members that have none.
-void Listening::pass_limits_down() {
+void Listening::pass_limits_down(const Track& for_all) {
   for (std::size_t node = model_.root(); node-- > 0;) {
     const std::size_t parent = model_.nodes[node].parent;
-    const Track& group = draft_[parent];
-    if (parent == model_.root() || group.is_reported) continue;
-    Track& member = draft_[node];
-    if (!member.least_tiles) member.least_tiles = group.least_tiles;
-    if (group.has_chosen_threshold && !std::exchange(member.has_chosen_threshold, true)) {
-      member.threshold = group.threshold;
-    }
+    if (parent != model_.root() && !draft_[parent].is_reported)
+      inherit(draft_[node], draft_[parent], true);
   }
+  // A fallback's score is a sum of many, which a label's threshold would not suit.
+  for (Track& track : draft_) inherit(track, for_all, !track.is_fallback);
+}
+
+const char* Listening::unused_setting() const {
+  for (std::size_t node = 0; node < tracks.size(); ++node) {
+    if (tracks[node].has_own_setting && !tracks[node].is_heard)
+      return model_.nodes[node].name.data();
+  }
+  return nullptr;
 }
 
 const float* Listening::spread(const float* scores) {

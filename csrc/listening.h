@@ -17,8 +17,9 @@ struct Track {
   bool is_followed;  // a label always is, as it may claim a sound; a group only if it is needed
   bool is_fallback;  // it takes only a sound that nothing below it claims
   bool is_watched;   // of a label: no early exit may dismiss a hint of it
-  bool is_urgent;    // nor may an early exit name it
-  bool has_chosen_threshold;
+  bool is_urgent;    // nor may an early exit name it; and it opens sooner
+  bool is_heard;     // it is reported, or something below it is, so a setting for it counts
+  bool has_own_setting, has_chosen_threshold;
 };
 
 class Listening {
@@ -28,6 +29,9 @@ class Listening {
 
   // Changes nothing if it complains.
   Complaint choose(const hypee_choices& choices);
+
+  // The name of a node that was given a setting but is not heard, or null.
+  const char* unused_setting() const;
 
   // From a hop's scores to a score for each node. The result is valid until the next call.
   const float* spread(const float* scores);
@@ -47,9 +51,10 @@ class Listening {
  private:
   Complaint draft_reported(const hypee_choices& choices);
   void watch_urgent();
-  Complaint draft_limits(const hypee_choices& choices);
-  void pass_limits_down();
-  Complaint find(const char* name, Track*& track);
+  Complaint draft_limits(const hypee_choices& choices, Track& for_all);
+  void pass_limits_down(const Track& for_all);
+  // With `for_all`, the empty name finds that.
+  Complaint find(const char* name, Track*& track, Track* for_all = nullptr);
 
   const Model& model_;
   Span<Track> draft_;

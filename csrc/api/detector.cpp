@@ -106,7 +106,12 @@ hypee_status hypee_listen(hypee_detector* detector, const hypee_choices* choices
   const Complaint complaint = detector && choices
                                   ? detector->core.listen(*choices)
                                   : Complaint{"the detector or the choices are NULL"};
-  return complaint ? fail(HYPEE_BAD_ARGUMENT, complaint, error) : HYPEE_OK;
+  if (complaint) return fail(HYPEE_BAD_ARGUMENT, complaint, error);
+  const char* unused = detector->core.listening().unused_setting();
+  return fail(
+      HYPEE_OK,
+      unused ? Complaint{"'", unused, "' has a setting, but is not reported"} : Complaint{""},
+      error);
 }
 
 hypee_status hypee_push_float(hypee_detector* detector, const float* samples, size_t count,

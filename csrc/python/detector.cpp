@@ -188,6 +188,8 @@ void bind_detector(py::module_& module) {
            "coarse"_a)
       .def_property_readonly("is_reported",
                              [](const Listens& self) { return self.column(&Track::is_reported); })
+      .def_property_readonly("is_heard",
+                             [](const Listens& self) { return self.column(&Track::is_heard); })
       .def_property_readonly("thresholds",
                              [](const Listens& self) { return self.column(&Track::threshold); });
   py::class_<BoundLayers>(module, "LayerRunner")

@@ -44,6 +44,7 @@ int main(int, char** argv) {
   const OpenModel model(argv[1]);
   const std::vector<int16_t> samples = read_samples(argv[2]);
   std::vector<char> block(hypee_detector_size(model, nullptr));
+  std::vector<char> downmix_block(hypee_downmix_size(2));
   CHECK(allocations > 0);
   allocations = 0;
 
@@ -59,5 +60,12 @@ int main(int, char** argv) {
     for (hypee_event event; hypee_poll(detector, &event);) ++events;
   }
   CHECK(!hypee_flush(detector) && !hypee_reset(detector));
+  hypee_downmix* downmix;
+  CHECK(!hypee_downmix_create(2, 16'000, downmix_block.data(), downmix_block.size(), &downmix,
+                              nullptr));
+  float mono[160];
+  for (size_t i = 0; i + 320 <= samples.size(); i += 320) {
+    CHECK(!hypee_downmix_int16(downmix, &samples[i], 160, mono));
+  }
   CHECK(allocations == 0 && events >= kSeconds / 17);
 }

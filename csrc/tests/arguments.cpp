@@ -122,6 +122,48 @@ void sweep_choices(const Stream& stream) {
   }
 }
 
+void an_unused_setting_is_named(const Stream& stream) {
+  const char* const siren[] = {"siren"};
+  const hypee_setting settings[] = {{"", 0.5}, {"alarm", 0.5}, {"dog", 0.5}};
+  hypee_choices choices = hypee_default_choices();
+  choices.labels = siren, choices.label_count = 1;
+  choices.thresholds = settings, choices.threshold_count = 3;
+  CHECK(refuses(hypee_listen(stream, &choices, &error), HYPEE_OK, "'dog' has a setting"));
+  choices.threshold_count = 2;
+  CHECK(hypee_listen(stream, &choices, &error) == HYPEE_OK && !*error.message);
+}
+
+void sweep_downmix() {
+  std::vector<char> block(hypee_downmix_size(HYPEE_MOST_CHANNELS));
+  hypee_downmix* downmix = nullptr;
+  const auto create = [&](size_t channels, uint32_t rate, void* memory, size_t size) {
+    return hypee_downmix_create(channels, rate, memory, size, &downmix, &error);
+  };
+  for (const size_t bad : {size_t{0}, size_t{HYPEE_MOST_CHANNELS + 1}, SIZE_MAX}) {
+    CHECK(hypee_downmix_size(bad) == 0);
+    CHECK(refuses(create(bad, 16'000, block.data(), block.size()), HYPEE_BAD_ARGUMENT, "channels"));
+  }
+  for (const uint32_t bad : {uint32_t{0}, UINT32_MAX}) {
+    CHECK(refuses(create(2, bad, block.data(), block.size()), HYPEE_BAD_ARGUMENT, "rate"));
+  }
+  CHECK(create(2, 16'000, nullptr, block.size()) == HYPEE_BAD_ARGUMENT);
+  CHECK(hypee_downmix_create(2, 16'000, block.data(), block.size(), nullptr, nullptr) ==
+        HYPEE_BAD_ARGUMENT);
+  CHECK(create(2, 16'000, block.data(), hypee_downmix_size(2) - 1) == HYPEE_OUT_OF_MEMORY &&
+        !downmix);
+  CHECK(create(3, 1'000, block.data(), block.size()) == HYPEE_OK);
+  std::vector<float> frames, mono(1'000);
+  for (size_t i = 0; i < mono.size(); ++i)
+    frames.insert(frames.end(), {NAN, INFINITY, i % 2 * 1e9f});
+  CHECK(hypee_downmix_float(nullptr, frames.data(), 1, mono.data()) == HYPEE_BAD_ARGUMENT);
+  CHECK(hypee_downmix_float(downmix, nullptr, 1, mono.data()) == HYPEE_BAD_ARGUMENT);
+  CHECK(hypee_downmix_float(downmix, frames.data(), 1, nullptr) == HYPEE_BAD_ARGUMENT);
+  CHECK(hypee_downmix_float(downmix, frames.data(), SIZE_MAX, mono.data()) == HYPEE_BAD_ARGUMENT);
+  CHECK(hypee_downmix_int16(downmix, nullptr, 0, nullptr) == HYPEE_OK);
+  CHECK(hypee_downmix_float(downmix, frames.data(), mono.size(), mono.data()) == HYPEE_OK);
+  CHECK(mono.back() == 1e9f);
+}
+
 template <class Sample>
 void sweep_push(hypee_status (*push)(hypee_detector*, const Sample*, size_t, size_t*),
                 const Stream& stream) {
@@ -154,6 +196,8 @@ int main(int, char** argv) {
   const OpenModel model(argv[1]);
   sweep_queries(model);
   sweep_creation(model);
+  sweep_downmix();
+  an_unused_setting_is_named(Stream(model));
   const Stream stream(model);
   sweep_choices(stream);
   sweep_push(hypee_push_float, stream);

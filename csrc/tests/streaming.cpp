@@ -1,5 +1,6 @@
 // What a stream promises, however it is fed.
 #include <algorithm>
+#include <random>
 
 #include "support.h"
 
@@ -78,6 +79,32 @@ void no_event_is_dropped(const hypee_model* model, const Samples& once) {
   CHECK(are_same(late, early));
 }
 
+void noise_hides_no_other_channel(const hypee_model* model, const Samples& samples,
+                                  const Events& expected) {
+  Samples frames;
+  std::minstd_rand random;
+  for (const int16_t sample : samples) {
+    frames.insert(frames.end(),
+                  {static_cast<int16_t>(static_cast<int>(random() % 12'000) - 6'000), sample});
+  }
+  std::vector<char> block(hypee_downmix_size(2) + 1, 0x55);
+  const auto mixed = [&](size_t chunk) {
+    hypee_downmix* downmix;
+    CHECK(!hypee_downmix_create(2, 16'000, &block[1], block.size() - 1, &downmix, nullptr));
+    std::vector<float> mono(samples.size());
+    for (size_t i = 0; i < mono.size(); i += chunk) {
+      CHECK(!hypee_downmix_int16(downmix, &frames[2 * i], std::min(chunk, mono.size() - i),
+                                 &mono[i]));
+    }
+    return mono;
+  };
+  const std::vector<float> mono = mixed(samples.size());
+  CHECK(mono == mixed(37));
+  const Stream stream(model);
+  CHECK(!hypee_push_float(stream, mono.data(), mono.size(), nullptr));
+  CHECK(labels_of(stream.hear({}, 1)) == labels_of(expected));
+}
+
 }  // namespace
 
 int main(int, char** argv) {
@@ -90,4 +117,5 @@ int main(int, char** argv) {
   reset_forgets_the_stream(stream, samples, expected);
   groups_start_and_end(model, samples);
   no_event_is_dropped(model, samples);
+  noise_hides_no_other_channel(model, samples, expected);
 }

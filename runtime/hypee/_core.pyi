@@ -25,16 +25,21 @@ def return_free_memory() -> None:
     """Hand what glibc keeps of freed memory back to the system. Elsewhere it does nothing."""
 
 class Downmix:
-    def mix(self, samples: NDArray[Any]) -> Floats:
+    """Follows the channel whose sound stands out the most from its own noise."""
+
+    def mix(self, samples: NDArray[Any], sample_rate: int = ...) -> Floats:
         """A stream's next dense [frames] or [frames, channels], with NaN and infinity as silence.
 
         They must be float32 or float64, or int8, uint8, int16 or int32 over the type's range.
+        It starts afresh when the rate or the number of channels changes.
         """
 
     def reset(self) -> None: ...
 
 class Inbox:
-    def __init__(self, capacity: int, most_channels: int, downmix: Downmix) -> None: ...
+    def __init__(
+        self, capacity: int, most_channels: int, downmix: Downmix, sample_rate: int
+    ) -> None: ...
     def expect(self, frames: int) -> None:
         """Hold chunks until this many frames have come. After `take`, it holds none."""
 
@@ -178,6 +183,10 @@ class Listening:
     ) -> None: ...
     @property
     def is_reported(self) -> list[bool]: ...
+    @property
+    def is_heard(self) -> list[bool]:
+        """Whether it is reported, or something below it is, so that a setting for it counts."""
+
     @property
     def thresholds(self) -> list[float]: ...
 

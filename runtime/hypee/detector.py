@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hypee import _core
 from hypee.errors import HypeeError
 from hypee.hops import HopListener
-from hypee.listening import Choices, listening_for
+from hypee.listening import Choices, listening_for, warn_unused
 from hypee.model import Model
 from hypee.samples import (
     BLOCK_SAMPLES,
@@ -30,6 +30,11 @@ ModelSource = Model | str | os.PathLike[str] | None
 
 def as_model(source: ModelSource, *, enrolled: bool = True) -> Model:
     return source if isinstance(source, Model) else Model(source, enrolled=enrolled)
+
+
+def check_trigger_is_asked(trigger: str | None, exit: int | None) -> None:
+    if trigger and exit:
+        warn_unused(f"the trigger {trigger} is not asked, as exit {exit} answers every hop")
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,11 @@ class Detector:
             )
         except ValueError as error:
             raise HypeeError(str(error)) from None
+        check_trigger_is_asked(trigger, exit)
         self._converter = Converter(self.sample_rate, self.model.sample_rate)
-        self._inbox = _core.Inbox(BLOCK_SAMPLES, MOST_CHANNELS, self._converter.downmix)
+        self._inbox = _core.Inbox(
+            BLOCK_SAMPLES, MOST_CHANNELS, self._converter.downmix, self.sample_rate
+        )
         self._hold, self._frames_heard = self._inbox.hold, 0
         # The core runs without the GIL, so threads must take turns.
         self._lock = threading.Lock()
@@ -106,7 +114,8 @@ class Detector:
         `labels` reports only those, and `exclude` all but those; both take groups too. `coarse`
         names a group when the label is in doubt. `unknown` adds clear sounds that fit no label.
         `sensitivity`, 0 to 1, moves all thresholds; `thresholds` and `min_durations` (seconds) go
-        by label. An event longer than `max_duration` is reported in pieces.
+        by label or group, with "" for all others. An event longer than `max_duration` is reported
+        in pieces.
         """
         listening = listening_for(self.model, choices)
         with self._lock:

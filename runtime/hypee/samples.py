@@ -71,6 +71,7 @@ class Converter:
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
         self._resampler, self._ratio, self.downmix = None, from_rate / to_rate, _core.Downmix()
+        self._rate = from_rate
         if from_rate != to_rate:
             import soxr  # here, since most streams never need its memory
 
@@ -82,7 +83,7 @@ class Converter:
             block = frames[start : start + step]
             # The core cleans samples too, but a NaN would poison the resampler before that.
             if block.ndim == 2 or self._resampler or block.dtype != np.float32:
-                block = self.downmix.mix(_plain(block))
+                block = self.downmix.mix(_plain(block), self._rate)
             yield self._resampler.resample_chunk(block) if self._resampler else block
 
     def frames_for(self, samples: int) -> int:
