@@ -38,6 +38,11 @@ def printed(*arguments, **options):
         ),
         ({"exclude": "speech"}, "--exclude speech", [KNOCK, SIREN]),
         ({"min_durations": {KNOCK: 2, SIREN: 2}}, "--min-duration 2", [SPEECH, SIREN]),
+        (
+            {"min_durations": {"": 30, "alarm": 1}},
+            "--min-duration alarm=1 --min-duration 30",
+            [SIREN],
+        ),
         ({"min_durations": {SIREN: 6}}, "--min-duration siren=6", [KNOCK, SPEECH]),
         ({"thresholds": {KNOCK: 1}}, f"--threshold {KNOCK}=1", [SPEECH, SIREN]),
     ],
@@ -45,6 +50,41 @@ def printed(*arguments, **options):
 def test_choices(model, mic, choices, options, expected):
     assert [event.label for event in hypee.detect(mic, RATE, model=model, **choices)] == expected
     assert printed(EXAMPLE, *options.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("choices", "remark"),
+    [
+        ({"labels": [SIREN], "thresholds": {"dog": 0.3}}, "'dog' has a threshold"),
+        ({"labels": ["animal"], "thresholds": {"dog": 0.3}}, "'dog' has a threshold"),
+        ({"exclude": ["pet"], "min_durations": {"pet": 1}}, "'pet' has a minimum duration"),
+        ({"thresholds": {"unknown": 0.3}}, "'unknown' has a threshold"),
+        ({"trigger": "radius", "exit": 1}, "radius is not asked"),
+    ],
+)
+def test_a_choice_that_can_change_nothing_is_named(model, choices, remark):
+    with pytest.warns(UserWarning, match=remark):
+        hypee.Detector(model=model, **choices)
+
+
+def test_a_setting_for_a_group_or_for_all_counts_if_one_label_is_reported(model, recwarn):
+    hypee.Detector(model=model, labels=["dog"], thresholds={"animal": 0.3}, min_durations={"": 1})
+    assert not recwarn.list
+
+
+@pytest.mark.parametrize(
+    ("command", "notice"),
+    [
+        ("hypee-enroll --list --model fast", "--model is not used"),
+        ("hypee-eval a.wav --split all --fold 2", "--fold is not used"),
+        ("hypee-eval a.wav --no-labels --audio .", "--audio is not used"),
+        ("hypee-inspect --fold 0", "needs DATA"),
+        ("hypee-profile a.wav --truth a.txt --no-truth", "--truth is not used"),
+        ("hypee-profile a.wav --exit 1 --trigger radius", "radius is not asked"),
+    ],
+)
+def test_the_other_commands_ignore_no_option_silently(tmp_path, command, notice):
+    assert notice in run_command(*command.split(), cwd=tmp_path).stderr
 
 
 def test_sensitivity_moves_every_threshold():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hypee.commands.detector_options import add_model_option
 from hypee.commands.shell import Parser
+from hypee.datasets.audio_files import is_audio
 from hypee.datasets.entries import Entry, labels_of, without_coarse_clips
 from hypee.datasets.folders import unlabelled_audio
 from hypee.datasets.reading import check_audio, read_dataset
@@ -14,7 +15,7 @@ from hypee.errors import HypeeError
 from hypee.model import Model
 from hypee.names import name_key
 from hypee.observing import unknown_labels
-from hypee.report import printable
+from hypee.report import notify, printable
 
 
 def add_table_options(parser: Parser) -> None:
@@ -65,6 +66,10 @@ def name_left_out(labels: list[str], reason: str = "the model lacks them") -> No
 
 def chosen_entries(options: argparse.Namespace, model: Model) -> list[Entry]:
     data = options.data
+    if options.audio and (options.no_labels or (is_audio(data) and not data.is_dir())):
+        notify("--audio is not used, as no table of files is read")
+    if options.fold is not None and options.split == "all":
+        notify("--fold is not used with --split all")
     entries = (
         unlabelled_audio(data)
         if options.no_labels

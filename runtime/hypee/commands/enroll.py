@@ -99,6 +99,8 @@ def _manage(options: argparse.Namespace) -> None:
     if options.out:
         check_writable(options.out, options.force, [Path(source), *options.audio])
     is_fitted = options.name is not None or options.out
+    if options.model and not is_fitted:
+        notify("--model is not used, as all models share the enrolled sounds")
     enroller = Enroller(read_bundle(source), str(source)) if is_fitted else None
     if options.list:
         _list()

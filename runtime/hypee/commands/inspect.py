@@ -47,7 +47,8 @@ def _write_page(options: argparse.Namespace, model: Model) -> None:
 
 
 def _inspect(options: argparse.Namespace) -> None:
-    if not options.data and (options.html or options.split or options.audio or options.fold):
+    page_options = options.html, options.split, options.audio, options.fold
+    if not options.data and any(option is not None for option in page_options):
         raise HypeeError("a page needs DATA, which is labelled audio")
     model = Model(options.model, enrolled=False)
     if options.data:

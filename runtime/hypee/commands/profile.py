@@ -9,12 +9,13 @@ from hypee.commands.detector_options import add_detector_options, stderr_muted
 from hypee.commands.outputs import add_force_option, check_writable
 from hypee.commands.shell import Parser, run
 from hypee.datasets.reading import check_audio, truth_of
+from hypee.detector import check_trigger_is_asked
 from hypee.errors import HypeeError
 from hypee.files import write_atomically
 from hypee.profiling.page import page
 from hypee.profiling.profile import Setting, profile
 from hypee.profiling.tables import tables, title
-from hypee.report import aligned, printable
+from hypee.report import aligned, notify, printable
 
 
 def _profile(options: argparse.Namespace) -> None:
@@ -24,6 +25,9 @@ def _profile(options: argparse.Namespace) -> None:
         raise HypeeError(
             f"{options.audio}: profiling reads the audio more than once, so it takes a file"
         )
+    check_trigger_is_asked(options.trigger, options.exit)
+    if options.truth and options.no_truth:
+        notify("--truth is not used with --no-truth")
     with stderr_muted():
         truth = None if options.no_truth else truth_of(options.audio, options.truth)
         check_audio([truth] if truth else [])

@@ -7,6 +7,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import NoReturn
 
 from hypee.addresses import without_secrets
@@ -24,7 +25,8 @@ class Parser(argparse.ArgumentParser):
 def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.showwarning = lambda message, *_, **__: notify(str(message))
+    notify_once = cache(notify)  # Python forgets what it has shown whenever a filter changes
+    warnings.showwarning = lambda message, *_, **__: notify_once(str(message))
     try:
         # Only the first lets options stand between inputs, and only the second respects "--".
         command(parser.parse_args() if "--" in sys.argv else parser.parse_intermixed_args())
