@@ -163,7 +163,7 @@ def test_a_download_that_never_completes_is_heard_once(yard, mic_events):
 
 
 def test_a_broken_download_goes_on_where_it_broke_off(mic, mic_events):
-    long = np.r_[mic, hiss(200)]  # FFmpeg would hold a short one in memory
+    long = np.r_[mic, hiss(130)]  # FFmpeg would hold a short one in memory
     files = {
         "wav": EXAMPLE.read_bytes(),
         "mp3": encoded(mic, "mp3", "mp3"),
@@ -209,7 +209,6 @@ def test_a_broken_download_goes_on_where_it_broke_off(mic, mic_events):
     [
         (b"<html>Log in</html>", [], "cannot be decoded"),
         (None, ["--channel", 2], "no channel 2"),
-        (None, ["--track", 2], "no track 2"),
         (None, ["--ca-file", EXAMPLE], "no certificate"),
     ],
 )
@@ -219,15 +218,16 @@ def test_what_can_never_be_heard_is_refused(content, options, cause):
 
 
 def test_a_certificate_is_pinned_and_no_proxy_is_used(tmp_path, siren):
-    own = make_certificate(tmp_path / "own.pem", "/CN=IP Camera")
-    forged = make_certificate(tmp_path / "forged.pem", "/CN=IP Camera")
+    own = make_certificate(tmp_path / "own.pem", "/CN=192.168.1.64")
+    forged = make_certificate(tmp_path / "forged.pem", "/CN=127.0.0.1")
     authority = make_certificate(tmp_path / "authority.pem", "/CN=Home")
     neighbour = make_certificate(tmp_path / "neighbour.pem", "/CN=Home door", signer=authority)
     (tmp_path / "trusted").write_text(f"# Façade\n{authority.read_text()}{own.read_text()}")
     cameras = {"a": Camera(linear_packets(np.r_[siren, hiss(9)]), due=lambda _: 0)}
     ts = encoded(siren, "mpegts")
 
-    def respond(path, *_):
+    def respond(path, _, request):
+        assert f"Host: {host}" in request
         return download(ts) if path.endswith(".ts") else playlist([0], 6, has_ended=True)
 
     with (

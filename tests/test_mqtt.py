@@ -2,11 +2,13 @@ import json
 import re
 import signal
 import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, EXAMPLE_SOUNDS, run_command, with_label
+from cameras import make_certificate
+from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, run_command, with_label
 from paho.mqtt.publish import single
 from services import Running, free_port, mosquitto, pcm, program, subscribed, wait_for, wav_header
 
@@ -19,6 +21,16 @@ SENSOR_KEYS = {
     *("name", "unique_id", "device", "device_class", "state_topic", "qos"),
     *("availability", "availability_mode"),
 }
+AS_PYTHON_3_13 = """
+import ssl
+def strict(*arguments, usual=ssl.create_default_context, **options):
+    context = usual(*arguments, **options)
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    return context
+ssl.create_default_context = strict
+from hypee.commands.stream import main
+main()
+"""
 
 
 @pytest.fixture
@@ -148,3 +160,28 @@ def test_tls_and_a_password(tmp_path, port):
         assert publish("hunter%2F2", "--ca-file", certificate).returncode == 0
         wait_for(lambda: ended(messages) == LABELS)
     assert "hunter" not in json.dumps([messages, untrusted.stderr, refused.stderr])
+
+
+@pytest.mark.parametrize("name", ["localhost", "127.0.0.1", "pinned"])
+def test_home_made_certificates_pass_where_python_is_strict(tmp_path, port, name):
+    authority = make_certificate(tmp_path / "ca.crt", "/CN=Home", "-extensions", "v3_ca")
+    host, signer = ("127.0.0.1", None) if name == "pinned" else (name, authority)
+    server = make_certificate(tmp_path / "server.crt", f"/CN={name}", signer=signer)
+    settings = f"certfile {server}", f"keyfile {server.with_suffix('.key')}", "allow_anonymous true"
+    options = f"--mqtt=mqtts://{host}:{port}", f"--ca-file={signer or server}", "--labels=siren"
+    with mosquitto(tmp_path, port, *settings):
+        command = sys.executable, "-c", AS_PYTHON_3_13, EXAMPLE, *options
+        result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_source_is_online_for_an_event_from_before_it_went_mute(tmp_path, port, audio):
+    with Running("-", "--mqtt", f"mqtt://127.0.0.1:{port}/home", "--labels", "siren") as stream:
+        stream.feed(wav_header() + audio + pcm(np.zeros(20 * RATE)))
+        stream.says("constant samples")
+        stream.process.send_signal(signal.SIGSTOP)  # until the subscriber is there too
+        with mosquitto(tmp_path, port), subscribed(port) as messages:
+            stream.process.send_signal(signal.SIGCONT)
+            wait_for(lambda: ended(messages) and messages[-1] == ("home/stdin/status", "offline"))
+    told = [text for topic, text in messages if topic.endswith(("stdin/status", "/sound/siren"))]
+    assert told[-4:] == ["online", "ON", "OFF", "offline"]

@@ -67,7 +67,7 @@ def test_the_documented_unit_hears_enrolled_sounds_and_reloads(tmp_path):
     rng = np.random.default_rng(0)
     examples = [tmp_path / f"{number}.wav" for number in range(3)]
     for path in examples:
-        soundfile.write(path, np.pad(synthesise("whistle", rng), RATE), RATE)
+        soundfile.write(path, np.pad(synthesise("whistle", rng), (RATE, 3 * RATE)), RATE)
     assert run_command("hypee-enroll", "my kettle", *examples, env=environment).returncode == 0
 
     for folder in ("etc", f"run/{dict(lines)['RuntimeDirectory']}"):

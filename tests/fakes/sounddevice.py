@@ -5,6 +5,7 @@ gives faint noise until it is removed.
 """
 
 import os
+import sys
 import threading
 import time
 from pathlib import Path
@@ -14,6 +15,8 @@ import numpy as np
 import soundfile
 
 _files, _streams = [], []
+if user := sys.modules.get("hypee.sources.microphone"):
+    user.STALL_SECONDS = 2  # as its audio comes faster too
 
 
 class PortAudioError(Exception):

@@ -3,10 +3,8 @@
 import json
 import secrets
 import socket
-import ssl
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,13 +13,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from hypee.addresses import parse_url
-from hypee.errors import HypeeError
 from hypee.report import notify
 from hypee.sinks.home_assistant import Topics
 from hypee.sinks.names import topic_name
 from hypee.sinks.outlet import Outlet
 from hypee.sinks.reports import Columns, Report
-from hypee.tls import pinned_name, trust_in
+from hypee.tls import trust_in
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 QUEUED_REPORTS = 10_000
@@ -50,9 +47,8 @@ class MqttSink:
 
         # With an id, a new connection ends the old one, whose will then speaks first.
         self._client = client = Client(CallbackAPIVersion.VERSION2, f"hypee{secrets.token_hex(8)}")
-        self._ca_file, self._trust = ca_file, trust_in(ca_file) if parts.scheme == "mqtts" else None
-        if self._trust:
-            client.tls_set_context(self._trust)
+        if parts.scheme == "mqtts":
+            client.tls_set_context(trust_in(ca_file))
         if parts.username:
             client.username_pw_set(unquote(parts.username), unquote(parts.password or "") or None)
         client.will_set(self._topics.status, "offline", qos=1, retain=True)
@@ -119,6 +115,7 @@ class MqttSink:
         self._acknowledged.clear()
         self._client.publish(topic, payload, qos=1, retain=retain)
         self._acknowledged.wait()
+        self.outlet.note_progress()
 
     def _retain(self, wanted: dict[str, str]) -> None:
         self._connected.wait()
@@ -179,15 +176,7 @@ class MqttSink:
         self._has_news.set()
 
     def _on_failure(self) -> None:
-        error, trust = sys.exception(), self._trust
-        if isinstance(error, ssl.SSLCertVerificationError) and trust and self._ca_file:
-            with suppress(OSError, HypeeError):
-                tried = trust.pinned_name
-                trust.pinned_name = pinned_name(self._address, self._ca_file)
-                if trust.pinned_name != tried:
-                    self._client.reconnect()
-                    return
-        self._complain(f"cannot connect: {error}")
+        self._complain(f"cannot connect: {sys.exception()}")
 
     def _on_loss(self) -> None:
         self._connected.clear()

@@ -44,6 +44,11 @@ class Outlet(Generic[T]):
         """Safe in a signal handler."""
         self._waits = False
 
+    def note_progress(self) -> None:
+        """For a delivery that has many steps."""
+        with self._changed:
+            self._changed.notify_all()
+
     def close(self) -> None:
         """Deliver the rest, for as long as there is progress."""
         with self._changed:

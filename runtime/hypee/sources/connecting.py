@@ -2,18 +2,20 @@
 
 import errno
 import os
+import socket
 import ssl
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
-from urllib.parse import SplitResult
+from urllib.parse import SplitResult, urlsplit
 
 import av
 from av.container import InputContainer
 
 from hypee.sources.pieces import STALL_SECONDS, InterruptionError, RefusalError, no_audio_for
-from hypee.tls import pinned_name, trust_in
+from hypee.sources.relay import Relay
+from hypee.tls import trust_in
 
 NETWORK_PROTOCOLS = "rtsp,rtsps,rtp,udp,tcp,tls,http,https,crypto"
 TLS_PORTS = {"rtsps": 322, "https": 443}
@@ -37,9 +39,8 @@ class Server:
     def __init__(self, url: SplitResult, ca_file: Path | None) -> None:
         os.environ["no_proxy"] = "*"  # FFmpeg would go through a host that nobody named here
         self.url, self.ca_file = url, ca_file
-        self._pinned_name: str | None = None
-        if ca_file:
-            trust_in(ca_file)  # a bad one is refused at once
+        self._trust = trust_in(ca_file) if ca_file else None  # the system's is slow to load
+        self._relay: Relay | None = None
 
     def open(
         self,
@@ -54,38 +55,61 @@ class Server:
         usual = {
             "protocol_whitelist": NETWORK_PROTOCOLS,
             "tls_verify": "1",
-            "ca_file": str(trusted or ""),
-            "verifyhost": self._pinned_name,
             "http_persistent": "0",  # with it, FFmpeg aborts if a playlist's last segments fail
             # Audio is held back while FFmpeg studies the stream.
             "analyzeduration": "200000",
             "max_probe_packets": "1",
-        }
-        given, began = {key: value for key, value in usual.items() if value}, time.monotonic()
+        } | ({"ca_file": str(trusted)} if trusted else {})
+        address, began = url or self.url.geturl(), time.monotonic()
+        if self._relay and not fetch and (relayed := self._relayed(address, self._relay)):
+            address, usual["headers"] = relayed, f"Host: {_place(self.url)}\r\n"
         try:
-            address = url or self.url.geturl()
-            return av.open(address, "r", kind, given | options, timeout=timeouts, io_open=fetch)
+            return av.open(address, "r", kind, usual | options, timeout=timeouts, io_open=fetch)
         except av.FFmpegError as error:
             if time.monotonic() - began >= timeouts[0]:
                 raise SilenceError(no_audio_for(timeouts[0])) from None
-            if error.errno == errno.EIO and self._learns_pinned_name():
+            if self._relay and self._relay.failure:
+                raise _dead_end(self._relay.failure) from None
+            if error.errno == errno.EIO and not self._relay and self._is_pinned():
+                self._relay = Relay(self._connect)
                 return self.open(options, timeouts, url, kind, fetch)
             raise
 
-    def _learns_pinned_name(self) -> bool:
+    def _relayed(self, url: str, relay: Relay) -> str | None:
+        parts = urlsplit(url)
+        if not parts.scheme.endswith(self.url.scheme) or _place(parts) != _place(self.url):
+            return None
+        netloc = parts.netloc.removesuffix(_place(parts)) + relay.address
+        return parts._replace(scheme=parts.scheme.removesuffix("s"), netloc=netloc).geturl()
+
+    def _connect(self) -> ssl.SSLSocket:
+        self._trust, host = self._trust or trust_in(None), self.url.hostname or ""
+        address = host, self.url.port or TLS_PORTS[self.url.scheme]
+        plain = socket.create_connection(address, STALL_SECONDS)
+        return self._trust.wrap_socket(plain, server_hostname=host)
+
+    def _is_pinned(self) -> bool:
         """FFmpeg does not say whether, or why, it refused a certificate."""
-        before = self._pinned_name
-        if port := TLS_PORTS.get(self.url.scheme):
-            with suppress(OSError):
-                try:
-                    address = self.url.hostname or "", self.url.port or port
-                    self._pinned_name = pinned_name(address, self.ca_file)
-                except ssl.SSLCertVerificationError as error:
-                    reason = error.verify_message.rstrip(".")
-                    raise DeadEndError(
-                        f"its certificate is not trusted (see --ca-file): {reason}"
-                    ) from None
-        return self._pinned_name != before
+        if self.url.scheme not in TLS_PORTS:
+            return False
+        try:
+            with self._connect() as server:
+                return server.context is not self._trust
+        except OSError as error:
+            raise _dead_end(error) from None
+
+
+def _place(url: SplitResult) -> str:
+    return url.netloc.rpartition("@")[2]
+
+
+def _dead_end(error: OSError) -> DeadEndError:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        reason = error.verify_message.rstrip(".")
+        return DeadEndError(f"its certificate is not trusted (see --ca-file): {reason}")
+    if isinstance(error, ssl.SSLError):
+        return DeadEndError(f"TLS fails: {error.reason}")
+    return DeadEndError(error.strerror or str(error))
 
 
 # One way of asking a server for its stream.

@@ -145,7 +145,7 @@ def _pieces(device: Device, channel: int | None, on_stall: Callable[[], None]) -
         nonlocal lost
         lost += PIECE_SECONDS * status.input_overflow  # the driver does not say how much
         try:
-            blocks.put_nowait((mixer.mix(frames), lost))
+            blocks.put_nowait((mixer.mix(frames, rate), lost))
             lost = 0
         except queue.Full:
             lost += count / rate

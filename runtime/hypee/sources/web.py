@@ -20,7 +20,6 @@ from hypee.sources.connecting import (
     Way,
     explained,
 )
-from hypee.sources.decoding import FILE_FORMATS
 from hypee.sources.pieces import STALL_SECONDS, BreakError, RefusalError
 
 LEAD_BYTES = 1024
@@ -103,8 +102,9 @@ class WebWays:
                     except av.FFmpegError as error:
                         raise BreakError(*explained(error).args) from None
                     file.seek(0)
-                    options = {"format_whitelist": FILE_FORMATS, "protocol_whitelist": "none"}
-                    yield stack.enter_context(av.open(file, "r", options=options))
+                    yield stack.enter_context(
+                        av.open(file, "r", "mov", {"protocol_whitelist": "none"})
+                    )
                     return
             if b"#EXTM3U" not in lead:
                 raise (RefusalError if download.size else UnsuitedError)(UNDECODABLE)
