@@ -2,6 +2,7 @@
 
 import csv
 import os
+import resource
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,12 +13,18 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+import soundfile
 from cost import LIVE_CHUNK, api_seconds
 from variations import laid_out
 from workshop import program
 from yardstick import SEEDS, Run, Yardstick, execute, measured
 
+from hypee import _core
+from hypee.enrolment import store
+from hypee.enrolment.examples import LONGEST_EXAMPLE
+
 EXAMPLES, FEWEST_OTHERS, TIMED_SOUNDS, REPEATS = 5, 3, 10, 5
+FULL_STORE_RATE = 48_000
 
 
 class Kind(NamedTuple):
@@ -117,3 +124,38 @@ def cost_table(yardstick: Yardstick) -> Iterator[list[str]]:
             ]
             yield [f"more CPU on `{name}`", *(f"{r - 1:.0%}" for r in np.median(rounds, axis=0))]
     yield ["enrolling one: median, most", f"{median(enrolling):.1f} s", f"{max(enrolling):.1f} s"]
+
+
+def _cost(*command: object) -> list[str]:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = measured(*command).mebibytes
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return [f"{seconds:.1f} s", f"{peak:.0f} MiB"]
+
+
+def _sweeps(folder: Path, pitch: float) -> list[Path]:
+    """As many examples as are usual, each as long as one can be."""
+    time = np.arange(LONGEST_EXAMPLE * FULL_STORE_RATE) / FULL_STORE_RATE
+    paths = [folder / f"{pitch}-{number}.wav" for number in range(EXAMPLES)]
+    for number, path in enumerate(paths):
+        sweep = np.sin(2 * np.pi * pitch * time + 40 * np.sin((5 + number) * time))
+        soundfile.write(path, 0.2 * sweep, FULL_STORE_RATE)
+    return paths
+
+
+def full_store_table(yardstick: Yardstick) -> Iterator[list[str]]:
+    """The others are copies of one sound, which spares fitting each. They take 2 GB of disk."""
+    enroll = program("hypee-enroll"), *yardstick.model_options
+    with _enrolled(yardstick, []), tempfile.TemporaryDirectory() as folder:
+        first, last = (_sweeps(Path(folder), pitch) for pitch in (700, 1900))
+        start = yardstick.hypee_command(first[0])
+        execute(*enroll, "first", *first)
+        sound = store.load(store.path_of("first"))
+        for number in range(_core.MOST_ENROLLED - 2):
+            store.save(sound._replace(name=f"copy {number}"), replaces=False)
+        execute(*start)
+        yield [f"with {_core.MOST_ENROLLED} sounds", "CPU", "peak memory"]
+        yield ["enrolling the last", *_cost(*enroll, "last", *last)]
+        yield ["the next start", *_cost(*start)]
+        yield ["a later start", *_cost(*start)]

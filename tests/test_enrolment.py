@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 from unittest import mock
@@ -25,7 +26,7 @@ from helpers import (
 import hypee
 from hypee.commands.enroll import main as enroll_here
 from hypee.container import pack, unpack
-from hypee.enrolment import bundles
+from hypee.enrolment import bundles, store
 from hypee.enrolment.places import store_folder, stored_files
 from hypee.model import DEFAULT_MODEL
 
@@ -253,6 +254,28 @@ def test_a_new_sound_refits_no_other_and_needs_no_hard_link(takes, monkeypatch):
         enroll_here()
         assert hypee.Model().enrolled == ["buzz", "whistle"]
     assert [call.args[-1].name for call in fit.call_args_list] == ["whistle"]
+
+
+def test_neither_a_start_nor_a_new_sound_reads_the_others_audio(takes, monkeypatch):
+    enroll("buzz", takes / "buzz/0.wav")
+    hypee.Model()
+    with mock.patch.object(store, "is_sealed", wraps=store.is_sealed) as check:
+        monkeypatch.setattr("sys.argv", ["hypee-enroll", "whistle", str(takes / "whistle/0.wav")])
+        enroll_here()
+        assert check.call_count == 0
+        for _ in range(2):
+            assert hypee.Model().enrolled == ["buzz", "whistle"]
+    assert check.call_count == 1
+
+
+def test_a_replaced_sound_is_noticed_whatever_its_files_size_and_time(track):
+    def keep(label):
+        samples = synthesise(label, np.random.default_rng(0))[:RATE].astype("float32")
+        store.save(store.Sound("thing", [store.Example(samples, RATE)]), replaces=True)
+        os.utime(store.path_of("thing"), (0, 0))
+        return hypee.detect(track, RATE, labels=["thing"])
+
+    assert keep("buzz") != keep("whistle")
 
 
 def test_enrolments_at_once_all_survive(takes):

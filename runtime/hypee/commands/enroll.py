@@ -14,6 +14,7 @@ from hypee.detector import detect
 from hypee.enrolment import store
 from hypee.enrolment.bundles import Enroller
 from hypee.enrolment.examples import find_example, views
+from hypee.enrolment.places import stored_files
 from hypee.errors import HypeeError
 from hypee.files import write_atomically
 from hypee.model import Model, bundle_path, read_bundle
@@ -56,7 +57,8 @@ def _enrol(options: argparse.Namespace, enroller: Enroller) -> None:
     with stderr_muted():
         found = [find_example(path) for path in paths]
     sound = store.Sound(name, [example for example, _ in found])
-    others = [s for s in store.load_readable()[0] if name_key(s.name) != name_key(name)]
+    other_files = (path for path in stored_files() if path != store.path_of(name))
+    others, _ = store.read_each(enroller.fit_stored, other_files)
     strays = enroller.fit(sound).strays
     look_alikes = _look_alikes(sound, Model(enroller.bundle_with(others)))
     store.save(sound, replaces=options.force)
@@ -74,19 +76,21 @@ def _enrol(options: argparse.Namespace, enroller: Enroller) -> None:
     notify(f"enrolled '{name}'")
 
 
+def _row(path: Path) -> list[str]:
+    name, examples = store.load(path)
+    seconds = sum(len(example.samples) / example.rate for example in examples)
+    return [printable(name), str(len(examples)), f"{seconds:.1f}"]
+
+
 def _list() -> None:
-    sounds, errors = store.load_readable()
-    rows = [["name", "examples", "seconds"]]
-    for name, examples in sounds:
-        seconds = sum(len(example.samples) / example.rate for example in examples)
-        rows.append([printable(name), str(len(examples)), f"{seconds:.1f}"])
-    if sounds:
-        print(*aligned(rows), sep="\n")
+    rows, errors = store.read_each(_row, stored_files())
+    if rows:
+        print(*aligned([["name", "examples", "seconds"], *rows]), sep="\n")
     for error in errors:
         notify(str(error))
     if errors:
         sys.exit(1)
-    if not sounds:
+    if not rows:
         notify("no sound is enrolled")
 
 
@@ -110,9 +114,9 @@ def _manage(options: argparse.Namespace) -> None:
     if enroller and options.name is not None:
         _enrol(options, enroller)
     if enroller and options.out:
-        if not (sounds := store.load_all()):
+        if not (fits := [enroller.fit_stored(path) for path in stored_files()]):
             raise HypeeError("no sound is enrolled, so --out would add none")
-        write_atomically(options.out, enroller.bundle_with(sounds))
+        write_atomically(options.out, enroller.bundle_with(fits))
         notify(f"wrote {options.out}")
 
 

@@ -31,6 +31,7 @@ class Prototype(NamedTuple):
 
 
 class Fit(NamedTuple):
+    name: str
     by_exit: list[Prototype]
     strays: list[int]  # the examples that lie far from what the others describe
 
@@ -100,4 +101,4 @@ def fit_sound(model: Model, spaces: list[Space], sound: Sound) -> Fit:
         examples = [[space.points(view[exit]) for view in example] for example in heard]
         prototype, needed = _fit_exit(examples, space, space is spaces[-1])
         by_exit.append(prototype)
-    return Fit(by_exit, np.flatnonzero(needed > prototype.reach + STRAYING).tolist())
+    return Fit(sound.name, by_exit, np.flatnonzero(needed > prototype.reach + STRAYING).tolist())

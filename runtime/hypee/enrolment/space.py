@@ -52,7 +52,8 @@ class Space(NamedTuple):
     references: Floats  # points of what the model knows, which a new sound must stay clear of
 
     def points(self, features: Floats) -> Floats:
-        return _core.lift_enrolled(features @ self.projection.T + self.bias)
+        # Not `@`: on a busy machine, BLAS's threads wait far longer than so small a product takes.
+        return _core.lift_enrolled(np.einsum("nf,df->nd", features, self.projection) + self.bias)
 
     @classmethod
     def fitted(cls, features: Floats, sources: Integers, is_reference: Mask, is_last: bool) -> Self:

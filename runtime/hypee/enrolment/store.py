@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import safetensors
@@ -20,6 +21,8 @@ from hypee.names import name_key
 
 FORMAT, FORMAT_VERSION = "hypee-sound", 1
 PATIENCE_SECONDS = 60
+
+Reading = TypeVar("Reading")
 
 
 class Example(NamedTuple):
@@ -94,19 +97,17 @@ def load(path: Path) -> Sound:
         ) from None
 
 
-def load_all() -> list[Sound]:
-    return [load(path) for path in stored_files()]
-
-
-def load_readable() -> tuple[list[Sound], list[HypeeError]]:
-    """With what is wrong with the others."""
-    sounds, errors = [], []
-    for path in stored_files():
+def read_each(
+    read: Callable[[Path], Reading], paths: Iterable[Path]
+) -> tuple[list[Reading], list[HypeeError]]:
+    """With what is wrong with those that cannot be read."""
+    readings, errors = [], []
+    for path in paths:
         try:
-            sounds.append(load(path))
+            readings.append(read(path))
         except HypeeError as error:
             errors.append(error)
-    return sounds, errors
+    return readings, errors
 
 
 def remove(name: str) -> None:
