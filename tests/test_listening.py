@@ -193,3 +193,23 @@ def test_a_clear_sound_that_fits_no_label_is_unknown_if_asked_for(model, mic):
     assert [event.label for event in (*named, unknown)] == [*LABELS, "unknown"]
     assert (unknown.start, unknown.end) == pytest.approx((20, 21), abs=0.7)
     assert_similar_events(hypee.detect(track, RATE, model=model, labels=["unknown"]), [unknown])
+
+
+@pytest.mark.parametrize(
+    ("options", "notices"),
+    [
+        ("--labels siren --threshold 0.5 --min-duration 1", []),
+        ("--top 3 --jobs 2", ["--top is not used", "--jobs is not used"]),
+        ("--threshold 0.5 --sensitivity 0.9", ["--sensitivity is not used"]),
+        ("--list-labels --stats", ["--stats is not used", "no input is heard"]),
+        (
+            "b.wav --jobs 2 --exit 1 --trigger radius --exclude dog --threshold dog=0.3",
+            ["trigger radius is not asked", "'dog' has a threshold"],
+        ),
+    ],
+)
+def test_the_command_names_each_unused_option_once(tmp_path, options, notices):
+    (tmp_path / "b.wav").write_bytes(EXAMPLE.read_bytes())
+    result = run_command("hypee-stream", EXAMPLE, *options.split(), cwd=tmp_path)
+    assert (result.returncode, len(result.stderr.splitlines())) == (0, len(notices))
+    assert all(notice in result.stderr for notice in notices)

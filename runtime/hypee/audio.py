@@ -13,13 +13,14 @@ import numpy as np
 
 from hypee.arrays import Floats
 from hypee.errors import HypeeError, blaming
+from hypee.limits import LONGEST_CLIP_SECONDS, too_long
 from hypee.samples import BLOCK_SAMPLES, Converter
 from hypee.sources.files.parts import Fault, size_of
 from hypee.sources.files.reading import fifo_pieces, file_pieces, first_part, need_ffmpeg
 from hypee.sources.pieces import Piece
 from hypee.sources.selection import EVERYTHING, Selection
 
-MOST_HELD_SAMPLES = 2 * 3600 * 16_000  # of a file that is needed whole
+MOST_HELD_SAMPLES = LONGEST_CLIP_SECONDS * 16_000
 HARMLESS_FAULTS = (Fault.PAUSE, Fault.SHORT)
 FATAL_FAULTS = (Fault.UNREAD, Fault.MISSING)
 
@@ -27,7 +28,7 @@ FATAL_FAULTS = (Fault.UNREAD, Fault.MISSING)
 class AudioFile:
     """A file that holds no audio raises a HypeeError that names it.
 
-    `sample_rate` is that of its first frames. `seconds` is by its first header, so it may be wrong.
+    `sample_rate` is that of its first frames. `seconds` is what its first header states, or 0.
     """
 
     def __init__(self, path: str | os.PathLike[str], selection: Selection = EVERYTHING) -> None:
@@ -120,9 +121,5 @@ def read_mono(path: str | os.PathLike[str], rate: int) -> Floats:
     for block in read_blocks(path, rate):
         samples += block.data
         if len(samples) > MOST_HELD_SAMPLES * block.itemsize:
-            minutes = MOST_HELD_SAMPLES // (60 * rate)
-            raise HypeeError(
-                f"{os.fspath(path)}: it is needed whole here, so it may last {minutes} minutes "
-                "at most; split it"
-            )
+            raise too_long(os.fspath(path), MOST_HELD_SAMPLES / rate)
     return np.frombuffer(samples, np.float32)

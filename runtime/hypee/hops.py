@@ -1,6 +1,7 @@
 """What the cascade answered at each hop, before the decoder made events of it."""
 
 import io
+from array import array
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,7 +9,11 @@ import numpy as np
 
 from hypee import _core
 from hypee.arrays import Doubles, Floats, Integers
+from hypee.limits import LONGEST_SCORED_SECONDS, too_long
 from hypee.model import Model
+
+MOST_KEPT_NUMBERS = 1 << 26
+NAN = np.float32("nan").tobytes()
 
 # Takes the exit (from 1), the scores, the embedding, its norm and its radius.
 HopListener = Callable[[int, Floats, Floats, float, float], None]
@@ -47,32 +52,46 @@ def heard_spans(model: Model, hops: int, seconds: float) -> tuple[Doubles, Doubl
 
 
 class Recorder:
-    """A hop listener that keeps what it hears."""
+    """A hop listener that keeps what it hears. `name` is for the error if that is too much."""
 
-    def __init__(self, model: Model, *, with_embeddings: bool = False) -> None:
-        self._model, self._with_embeddings = model, with_embeddings
-        self._hops: list[tuple[int, Floats, float, float]] = []
-        self._embeddings: list[Floats] = []
+    def __init__(
+        self, model: Model, *, with_embeddings: bool = False, name: str = "a recording"
+    ) -> None:
+        self._model, self._name, core = model, name, model.core
+        widths = (entry["head"]["dimension"] for entry in model.manifest["exits"])
+        self._width = max(widths) if with_embeddings else 0
+        most_hops = MOST_KEPT_NUMBERS // (core.classes + self._width)
+        self.longest_seconds = min(LONGEST_SCORED_SECONDS, most_hops * core.hop_seconds)
+        # A stream's last hops come after its end.
+        self._most_hops = self.longest_seconds / core.hop_seconds + core.context * core.steps
+        self._clear()
+
+    def _clear(self) -> None:
+        self._exits, self._norms, self._radii = array("q"), array("d"), array("d")
+        self._scores, self._embeddings = bytearray(), bytearray()
 
     def __call__(
         self, exit: int, scores: Floats, embedding: Floats, norm: float, radius: float
     ) -> None:
-        self._hops.append((exit, scores, norm, radius))
-        if self._with_embeddings:
-            self._embeddings.append(embedding)
+        if len(self._exits) > self._most_hops:
+            raise too_long(self._name, self.longest_seconds)
+        self._exits.append(exit)
+        self._norms.append(norm)
+        self._radii.append(radius)
+        self._scores += scores.tobytes()
+        if self._width:
+            self._embeddings += embedding.tobytes() + NAN * (self._width - len(embedding))
 
     def take(self) -> Trace:
-        hops, self._hops = self._hops, []
-        exits, scores, norms, radii = zip(*hops, strict=True) if hops else ([], [], [], [])
-        by_class = np.array(scores, np.float32).reshape(-1, self._model.core.classes)
-        return Trace(np.array(exits, np.intp), by_class, np.array(norms), np.array(radii))
+        scores = np.frombuffer(self._scores, np.float32).reshape(-1, self._model.core.classes)
+        exits = np.array(self._exits, np.intp)
+        hops = Trace(exits, scores, np.array(self._norms), np.array(self._radii))
+        self._clear()
+        return hops
 
     def as_npz(self, seconds: float) -> bytes:
+        embeddings = np.frombuffer(self._embeddings, np.float32).reshape(-1, self._width)
         model, hops = self._model, self.take()
-        widest = max(entry["head"]["dimension"] for entry in model.manifest["exits"])
-        embeddings = np.full((len(self._embeddings), widest), np.nan, np.float32)
-        for row, embedding in zip(embeddings, self._embeddings, strict=True):
-            row[: len(embedding)] = embedding
         starts, ends = heard_spans(model, len(embeddings), seconds)
         file = io.BytesIO()
         np.savez(

@@ -16,6 +16,7 @@ from hypee.datasets.label_files import (
 from hypee.datasets.provenance import with_provenance
 from hypee.datasets.tables import file_in, marks_in, named_rows, read_listing, table_entries
 from hypee.errors import HypeeError, blaming
+from hypee.limits import LONGEST_CLIP_SECONDS, LONGEST_SCORED_SECONDS, too_long
 from hypee.names import BACKGROUND, folded
 from hypee.tree import Tree
 
@@ -116,12 +117,29 @@ def read_dataset(data: Path, audio: Path | None = None, tree: Tree | None = None
 
 
 def check_audio(entries: list[Entry]) -> None:
-    """Name a file that cannot be opened, or a label past its end, before any long work."""
+    """Name a file that is unreadable or too long, or a label past its end, before any long work."""
     for entry in entries:
+        timed = (mark for mark in entry.marks if mark.is_timed)
+        last = max(timed, key=lambda mark: mark.start, default=None)
+        longest = LONGEST_SCORED_SECONDS if entry.is_timed else LONGEST_CLIP_SECONDS
         with AudioFile(entry.path) as audio:
-            late = [mark for mark in entry.marks if mark.is_timed and mark.start >= audio.seconds]
-            if late:
-                raise HypeeError(
-                    f"{entry.path}: its label '{late[0].label}' starts at {late[0].start:g} s, "
-                    f"but the audio ends at {audio.seconds:g} s"
-                )
+            seconds = audio.seconds
+            # A header may state no length, or only that of the first of several recordings.
+            if not seconds or (last and last.start >= seconds):
+                seconds = _measured(audio, longest)
+        if seconds > longest:
+            raise too_long(entry.path, longest)
+        if last and last.start >= seconds:
+            raise HypeeError(
+                f"{entry.path}: its label '{last.label}' starts at {last.start:g} s, "
+                f"but the audio ends at {seconds:g} s"
+            )
+
+
+def _measured(audio: AudioFile, longest: float) -> float:
+    """Its length, or else some length above `longest`."""
+    frames = 0
+    for block in audio.blocks():
+        if (frames := frames + len(block)) > longest * audio.sample_rate:
+            break
+    return frames / audio.sample_rate

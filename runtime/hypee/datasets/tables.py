@@ -67,10 +67,10 @@ def _unread_times(rows: list[Row]) -> str | None:
     if named := next(filter(TIME_WORDS.search, numeric), None):
         return named
     files = [next(row.cells[role] for role in FILE_ROLES if role in row.cells) for row in rows]
+    varying = {n for n in numeric if len({*zip(files, numeric[n], strict=True)}) > len({*files})}
     for (name, starts), (_, ends) in combinations(numeric.items(), 2):
         pairs = zip(starts, ends, strict=True)
-        are_spans = all(a is None or b is None or 0 <= a < b for a, b in pairs)
-        if are_spans and len({*zip(files, starts, strict=True)}) > len({*files}):
+        if name in varying and all(a is None or b is None or 0 <= a < b for a, b in pairs):
             return name
     return None
 

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,9 @@ from hypee.errors import HypeeError, blaming
 from hypee.names import folded
 
 SEPARATORS = "\t,;|"
+LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # those of str.splitlines
 MOST_TITLE_ROWS = 50
+MOST_BYTES, MOST_LINES, MOST_COLUMNS, MOST_CELLS = 64 * 10**6, 10**6, 1000, 5 * 10**6
 POINT_SECONDS = 0.5  # the length that a label with no extent gets
 
 
@@ -31,9 +34,21 @@ class Row(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    with blaming(path, UnicodeError):
-        text, _ = guess_bytes(path.read_bytes())
+    with blaming(path, UnicodeError), path.open("rb") as file:
+        if len(content := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+            raise _too_large(path)
+        text, _ = guess_bytes(content)
+    lines = sum(map(text.count, LINE_ENDS)) - text.count("\r\n")
+    if lines > MOST_LINES or lines + max(map(text.count, SEPARATORS)) > MOST_CELLS:
+        raise _too_large(path)
     return text.replace("\ufeff", "").replace("\0", "").rstrip("\x1a")
+
+
+def _too_large(path: Path) -> HypeeError:
+    return HypeeError(
+        f"{path}: it is too large; the most is {MOST_BYTES // 10**6} MB, {MOST_LINES:,} lines, "
+        f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells"
+    )
 
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
@@ -57,11 +72,18 @@ def read_table(
     for separator in SEPARATORS:
         rows = split_rows(path, text, separator)
         for _, (_, header) in zip(range(MOST_TITLE_ROWS), rows, strict=False):
+            if len(header) > MOST_COLUMNS:
+                raise _too_large(path)
             names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
             found = {r: [names.index(n) for n in known if n in names] for r, known in roles.items()}
             columns = {role: places for role, places in found.items() if places}
             if is_header(set(columns)):
-                return [_row(*row, columns, header) for row in rows if row[1] != header]
+                # Short rows are filled up, so they count in full.
+                body = islice(rows, MOST_CELLS // len(header))
+                table = [_row(*row, columns, header) for row in body if row[1] != header]
+                if next(rows, None):
+                    raise _too_large(path)
+                return table
     return None
 
 

@@ -20,6 +20,7 @@ LONGEST_GAP_SECONDS = 3600  # a larger jump is a clock that was set
 # Containers in which a track can change its codec, or give way to another, at any packet.
 BROADCAST_FORMATS = ("mpegts", "mpeg", "hls", "rtsp")
 BARE_FORMATS = ("aac", "loas", "mp3", "ac3", "eac3")  # each packet describes itself
+UNTIMED_FORMATS = (*BARE_FORMATS, "amr")
 PACKETS_TO_NAME_A_CODEC, PACKETS_TO_TAKE_OVER = 12, 100
 CHECKED_CODECS = ("flac", "wavpack")  # their damage would otherwise decode, as loud noise
 
@@ -52,7 +53,7 @@ def _codec_of(packets: "list[av.Packet[Any]]") -> str | None:
 class Decoder:
     """Gathers one track's frames into pieces, each with the rate and channels of its own frames.
 
-    A gap in the time stamps is lost audio. Without `trusts_stamps`, only packets that fail are.
+    A gap in the time stamps is lost audio. Where there are none, packets that fail are.
     """
 
     def __init__(
@@ -60,15 +61,13 @@ class Decoder:
         container: av.container.InputContainer,
         selection: Selection,
         piece_seconds: float,
-        *,
-        trusts_stamps: bool = True,
     ) -> None:
         self._use(_sound_of(container, selection.track))
         self.decoded_seconds, self.bad_packets = 0.0, 0
         self.due: float | None = None  # the time stamp that the next frame should have
         self._piece_seconds, kind = piece_seconds, container.format.name
         # Where packets bring no stamp, FFmpeg counts one out, at the rate that it first met.
-        self._trusts_stamps = trusts_stamps and kind not in BARE_FORMATS
+        self._trusts_stamps = kind not in UNTIMED_FORMATS
         self._has_sparse_stamps = kind in ("mpegts", "mpeg", "hls")
         self._mixer, self._gathered, self._lost = Mixer(selection.channel), av.AudioFifo(), 0.0
         self._form: object = None

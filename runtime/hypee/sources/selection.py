@@ -55,7 +55,7 @@ class Mixer:
         if self._channel is not None and self._channel > channels:
             raise HypeeError(lacking("channel", self._channel, channels))
 
-    def mix(self, frames: Frames, rate: int = 48_000) -> Floats:
+    def mix(self, frames: Frames, rate: int) -> Floats:
         if self._channel is not None:
             self.check(frames.shape[1])
             frames = np.ascontiguousarray(frames[:, self._channel - 1])

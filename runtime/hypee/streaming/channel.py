@@ -13,6 +13,7 @@ from hypee.listening import Choices
 from hypee.model import Model
 from hypee.sinks.reports import Report
 from hypee.sources.pieces import Piece
+from hypee.sources.selection import EVERYTHING, Selection
 
 if TYPE_CHECKING:
     from hypee.sinks.clips import ArchiveClips, Cutter, LiveClips
@@ -25,6 +26,7 @@ class Setup(NamedTuple):
     options: dict[str, Any]  # the detector's, but for the model and the choices
     choices: Choices
     clips: "ArchiveClips | LiveClips | None" = None
+    selection: Selection = EVERYTHING  # of files
 
 
 def summed(parts: Iterable[Stats]) -> Stats:
@@ -61,7 +63,7 @@ class Channel:
         listeners: Iterable[HopListener] = (),
         monitor: "Monitor | None" = None,
     ) -> None:
-        self.name, self._place, self._model, self._setup = name, place, model, setup
+        self.name, self._place, self.model, self.setup = name, place, model, setup
         self._meter = meter = monitor.meter(Path(name).name) if monitor else None
         self._on_hop = all_of([*listeners, *([meter.on_hop] if meter else [])])
         self._detector: Detector | None = None
@@ -82,7 +84,7 @@ class Channel:
         return summed([self._earlier, self._detector.stats]) if self._detector else self._earlier
 
     def listen(self, choices: Choices) -> None:
-        self._setup = self._setup._replace(choices=choices)
+        self.setup = self.setup._replace(choices=choices)
         if self._detector:
             self._detector.listen(**choices)
 
@@ -91,11 +93,11 @@ class Channel:
         reports = self.end() if piece.lost_seconds or piece.rate != self.rate else []
         self._offset += piece.lost_seconds
         if self._detector is None or piece.rate != self.rate:
-            self._earlier, self.rate, setup = self.stats, piece.rate, self._setup
+            self._earlier, self.rate, setup = self.stats, piece.rate, self.setup
             self._detector = Detector(
-                piece.rate, model=self._model, on_hop=self._on_hop, **setup.options, **setup.choices
+                piece.rate, model=self.model, on_hop=self._on_hop, **setup.options, **setup.choices
             )
-        if self._setup.clips:
+        if self.setup.clips:
             self._keep(piece, self._detector.active)
         events = self._detector.push(piece.samples)
         self._frames += len(piece.samples)
@@ -119,7 +121,7 @@ class Channel:
         from hypee.sinks.clips import Cutter
 
         self._cutter = self._cutter or Cutter(piece.rate)
-        least = max(self._setup.choices.get("min_durations", {}).values(), default=0)
+        least = max(self.setup.choices.get("min_durations", {}).values(), default=0)
         self._cutter.hear(piece.samples, active, least)
 
     def _reports(self, events: list[Event], detector: Detector) -> list[Report]:
@@ -130,8 +132,8 @@ class Channel:
             if self._epochs:
                 time = datetime.fromtimestamp(min(self._epochs) + moved.start, UTC).astimezone()
             report = Report(moved, self.name, time, goes_on=event.label in active)
-            if self._cutter and self._setup.clips and not isinstance(event, Start):
-                path = self._setup.clips.save(self._place, report, self._cutter.cut(event))
+            if self._cutter and self.setup.clips and not isinstance(event, Start):
+                path = self.setup.clips.save(self._place, report, self._cutter.cut(event))
                 self.unsaved_clips += path is None
                 report = report._replace(clip=path)
             reports.append(report)

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -12,7 +13,9 @@ from ctypes import c_bool
 from itertools import islice
 
 from hypee.errors import HypeeError
+from hypee.listening import UnusedOptionWarning
 from hypee.model import Model
+from hypee.report import notify
 from hypee.sources.recordings import Recording
 from hypee.streaming.channel import Channel, Setup
 from hypee.streaming.playing import Outcome, play
@@ -37,6 +40,8 @@ def _leave_with_the_parent() -> None:
 def _start_worker(model_path: str, enrolled: bool, setup: Setup, stop: c_bool) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.showwarning = lambda message, *_, **__: notify(str(message))
+    warnings.simplefilter("ignore", UnusedOptionWarning)  # the parent has shown them
     threading.Thread(target=_leave_with_the_parent, daemon=True).start()
     _worker = Model(model_path, enrolled=enrolled), setup, stop
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from hypee.arrays import Floats
-from hypee.detector import Stats, open_audio
+from hypee.audio import AudioFile
+from hypee.detector import Stats
 from hypee.errors import HypeeError
 from hypee.sinks.reports import Report
 from hypee.sources.pieces import PIECE_SECONDS, Piece
@@ -39,13 +40,15 @@ def play(
 ) -> Outcome:
     """The channel's name is the file. Reports go to `write` as they come, or else are returned.
 
-    A file that breaks off gives its events so far, and the error.
+    A file that is damaged gives the events that it can, and the error.
     """
     reports, error, was_stopped = list[Report](), None, False
     write, began = write or reports.extend, time.process_time()
     try:
-        with open_audio(channel.name) as audio:
-            blocks, rate, began = audio.blocks(), audio.sample_rate, time.process_time()
+        with AudioFile(channel.name, channel.setup.selection) as audio:
+            # A later part of the file may have a higher rate than the first.
+            rate = max(audio.sample_rate, channel.model.sample_rate)
+            blocks, began = audio.blocks(rate, strict=True), time.process_time()
             for block in _in_real_time(blocks, rate) if in_real_time else blocks:
                 if was_stopped := bool(must_stop()):
                     break

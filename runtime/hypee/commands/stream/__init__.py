@@ -13,13 +13,14 @@ from hypee.commands.stream.options import (
     Options,
     add_options,
     choices_of,
+    note_unused,
     refuse,
     with_config,
 )
 from hypee.detector import Detector
 from hypee.errors import HypeeError
 from hypee.extras import needing
-from hypee.listening import listening_for
+from hypee.listening import listening_for, warn_unused
 from hypee.model import Model
 from hypee.report import aligned, printable
 from hypee.sources.naming import is_live
@@ -49,9 +50,11 @@ def _list_labels(options: Options, model: Model) -> None:
 
 def _detect(options: Options, model: Model, typed: Options) -> bool:
     if options.exit is not None:  # a bad one is refused once, and at once
-        Detector(model=model, exit=options.exit)
+        Detector(model=model, trigger=options.trigger, exit=options.exit)
     if options.ca_file and not options.ca_file.is_file():
         raise HypeeError(f"{options.ca_file}: there is no such file")
+    if not options.tag:
+        note_unused(options, "top", "without --tag")
     if not options.clips:
         refuse(options, "clips_size", "needs --clips")
     if any(map(is_live, options.inputs)):
@@ -60,6 +63,8 @@ def _detect(options: Options, model: Model, typed: Options) -> bool:
         from hypee.commands.stream.live import stream_live
 
         return stream_live(options, model, typed)
+    if not options.mqtt:
+        note_unused(options, "ca_file", "for files, without --mqtt")
     refuse(options, "rate channels sample_format", "is for raw samples on stdin")
     first, *others = options.inputs
     with reserved_out(options):
@@ -74,6 +79,10 @@ def _detect(options: Options, model: Model, typed: Options) -> bool:
 
 def _stream(typed: Options) -> None:
     options = with_config(typed)
+    if options.list_devices or options.list_labels:
+        note_unused(typed, "format out clips mqtt plot scores monitor stats", "for a list")
+        if typed.inputs or typed.mic:
+            warn_unused("no input is heard while a list is printed")
     if options.list_devices:
         return _list_devices()
     if not options.inputs and not options.list_labels:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hypee.commands.outputs import check_writable, names_a_folder
-from hypee.commands.stream.options import Options
+from hypee.commands.stream.options import Options, selection_of
 from hypee.detector import Stats
 from hypee.errors import HypeeError, blaming
 from hypee.extras import needing
@@ -29,7 +29,11 @@ FILES = "files"  # the one source that MQTT knows all recordings as
 
 def setup_of(options: Options, choices: Choices, *, is_live: bool) -> Setup:
     settings = {name: getattr(options, name) for name in ("trigger", "exit", "gate")}
-    setup = Setup(settings | {"starts": options.starts or bool(options.mqtt)}, choices)
+    setup = Setup(
+        settings | {"starts": options.starts or bool(options.mqtt)},
+        choices,
+        selection=selection_of(options),
+    )
     if not options.clips:
         return setup
     from hypee.sinks.clips import ArchiveClips, LiveClips

@@ -26,7 +26,9 @@ def stream_many_files(options: Options, model: Model) -> bool:
         raise HypeeError("--resume needs the --out of the run to go on with")
     recordings = find_recordings(options.inputs, bool(options.clips))
     setup = setup_of(options, choices_of(options, model), is_live=False)
-    results = Results(options, model, setup, recordings)
+    # A run with another track or channel is not one to resume.
+    picked = {part: number for part, number in setup.selection._asdict().items() if number}
+    results = Results(options, model, setup._replace(options=setup.options | picked), recordings)
     new = [recording for recording in recordings if recording not in results.finished]
     jobs = Jobs(model, setup, options.jobs or min(os.cpu_count() or 1, MOST_USUAL_JOBS))
     stats, cpu_seconds, failed, unsaved = summed([]), 0.0, 0, 0

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from hypee.commands.outputs import check_writable
 from hypee.commands.stream.common import FILES, broker, format_of, monitored, setup_of, sum_up
-from hypee.commands.stream.options import CHOICES, Options, choices_of, refuse
-from hypee.detector import Event
+from hypee.commands.stream.options import CHOICES, Options, choices_of, note_unused, refuse
+from hypee.detector import Event, open_audio
 from hypee.errors import HypeeError
 from hypee.extras import needing
 from hypee.files import write_atomically
 from hypee.hops import HopListener, Recorder
+from hypee.limits import too_long
 from hypee.model import Model
 from hypee.report import TAG_FORMATS
 from hypee.sinks.reports import Report
@@ -24,6 +25,7 @@ from hypee.tagging import ClipScores
 
 def _check(options: Options, path: Path) -> None:
     refuse(options, "resume", "is for several recordings")
+    note_unused(options, "jobs", "for one file")
     if options.tag:
         refuse(options, f"{' '.join(CHOICES)} out starts clips mqtt", "does not go with --tag")
         if options.format not in TAG_FORMATS:
@@ -40,7 +42,11 @@ def stream_one_file(options: Options, model: Model) -> bool:
     (name,) = options.inputs
     _check(options, path := Path(name))
     choices, form = choices_of(options, model), format_of(options, model, sources=1)
-    clip, recorder, plot = ClipScores(model), Recorder(model, with_embeddings=True), None
+    clip, recorder, plot = ClipScores(model), Recorder(model, with_embeddings=True, name=name), None
+    if options.scores and path.is_file():
+        with open_audio(path) as audio:
+            if audio.seconds > recorder.longest_seconds:
+                raise too_long(path, recorder.longest_seconds)
     listeners: list[HopListener] = [clip] * options.tag + [recorder] * bool(options.scores)
     if options.plot:
         with needing("view", "--plot"):

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -9,7 +10,7 @@ from hypee.commands.detector_options import add_detector_options
 from hypee.commands.outputs import add_force_option
 from hypee.commands.shell import Parser
 from hypee.errors import HypeeError, blaming
-from hypee.listening import Choices, listening_for, meanings, reported_labels
+from hypee.listening import FOR_ALL, Choices, listening_for, warn_unused
 from hypee.model import Model
 from hypee.sinks.formats import FORMATS
 from hypee.sources.selection import Selection
@@ -69,7 +70,10 @@ def add_options(parser: Parser) -> Parser:
     add("--rate", type=count, metavar="HZ", help="stdin is raw samples, at this rate")
     add("--channels", type=count, metavar="N", help="of raw samples (default: 1)")
     add(
-        "--sample-format", type=str.lower, metavar="F", help="u8, s16 (default), s24, s32, f32, f64"
+        "--sample-format",
+        type=str.lower,
+        metavar="F",
+        help="u8, s16 (default), s24, s24in32, s32, f32, f64",
     )
     add("--jobs", type=count, metavar="N", help="files at a time (default: the cores, up to 8)")
     add("--resume", action="store_true", help="skip the files that a run with this --out finished")
@@ -137,38 +141,21 @@ def _names(lists: list[str], model: Model) -> list[str]:
     return [name for text in lists for name in model.vocabulary.listed(text)]
 
 
-def _by_label(
-    pairs: list[tuple[str, float]] | None, names: list[str], reported: list[str], model: Model
-) -> dict[str, float]:
-    """A number for one label beats that of its group, which beats a number for all."""
-    for_all = [number for label, number in pairs or () if not label]
-    named = {
-        own: number for label, number in pairs or () if label for own in meanings(label, model)
-    }
-    passed_down = named.keys() - reported
-    others = (
-        n for n in names if n not in named and passed_down.isdisjoint(model.tree.ancestors(n))
-    )
-    return (dict.fromkeys(others, for_all[-1]) if for_all else {}) | named
-
-
 def choices_of(options: Options, model: Model, usual_max: float | None = None) -> Choices:
     """They are checked against the model."""
     longest = usual_max if options.max_duration is None else options.max_duration
-    labels = model.labels + model.enrolled
     choices = Choices(
         labels=None if options.labels is None else _names(options.labels, model),
         exclude=_names(options.exclude or [], model),
         sensitivity=options.sensitivity,
+        thresholds=dict(options.threshold or ()),
+        min_durations=dict(options.min_duration or ()),
         max_duration=longest or None,
         unknown=options.unknown,
         coarse=options.coarse,
     )
-    reported, groups = reported_labels(model, choices), model.groups * (not options.coarse)
-    choices["thresholds"] = _by_label(options.threshold, labels + groups, reported, model)
-    choices["min_durations"] = _by_label(
-        options.min_duration, labels + model.groups, reported, model
-    )
+    if FOR_ALL in choices["thresholds"] and not (options.coarse or options.unknown):
+        note_unused(options, "sensitivity", "with a --threshold for all labels")
     listening_for(model, choices)
     return choices
 
@@ -177,9 +164,20 @@ def selection_of(options: Options) -> Selection:
     return Selection(options.track, options.channel)
 
 
-def refuse(options: Options, names: str, reason: str) -> None:
-    """Any of these options that was given is an error, rather than being ignored."""
+def _given(options: Options, names: str) -> Iterator[str]:
     for name in names.split():
         value = getattr(options, name)
         if value is not None and value is not False and value != DEFAULTS.get(name):
-            raise HypeeError(f"--{name.replace('_', '-')} {reason}")
+            yield f"--{name.replace('_', '-')}"
+
+
+def refuse(options: Options, names: str, reason: str) -> None:
+    """Any of these options that was given is an error, rather than being ignored."""
+    for option in _given(options, names):
+        raise HypeeError(f"{option} {reason}")
+
+
+def note_unused(options: Options, names: str, reason: str) -> None:
+    """For options that do no harm where they do nothing."""
+    for option in _given(options, names):
+        warn_unused(f"{option} is not used {reason}")

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, cast
 import av
 
 from hypee.errors import HypeeError
-from hypee.sources.decoding import BARE_FORMATS, ChangeError, Decoder
+from hypee.sources.decoding import BARE_FORMATS, UNTIMED_FORMATS, ChangeError, Decoder
 from hypee.sources.files.parts import (
     LARGEST_HARMLESS_REST,
     LENGTH_TOLERANCE,
@@ -31,8 +31,6 @@ from hypee.sources.headers import (
 from hypee.sources.pieces import Piece, RefusalError
 from hypee.sources.selection import Selection
 
-# These have no time stamps, so the length of a damaged stretch is judged by its size.
-UNTIMED_FORMATS = {*BARE_FORMATS, "amr"}
 # These never pause, so a gap in their stamps is damage.
 UNBROKEN_FORMATS = {"ogg", "flac", "wv", "ape"}
 # These may keep an index or padding of any size behind the audio.
@@ -137,7 +135,7 @@ class FfmpegPart:
         self.format = container.format.name.partition(",")[0]
         self.has_trailer = self.format in INDEXED_FORMATS
         self._is_timed = self.format not in UNTIMED_FORMATS
-        self._decoder = Decoder(container, selection, PIECE_SECONDS, trusts_stamps=self._is_timed)
+        self._decoder = Decoder(container, selection, PIECE_SECONDS)
         # Sound that starts after the picture does so in a player too.
         origin = (container.start_time or 0) / av.time_base
         self._decoder.due = (
@@ -147,6 +145,8 @@ class FfmpegPart:
             (container.duration or 0) / av.time_base,
             window.start if window else 0,
         )
+        if container.duration_estimation_method == "bitrate" and self.format != "wav":
+            self.seconds = 0.0
         self._good_bytes, self._guessed_seconds, self._skipped_at = 0, 0.0, -float("inf")
         self._is_unread, self.original_rate = False, None
         if (codec := self._decoder.stream.codec_context).name == "opus":
@@ -227,7 +227,7 @@ class FfmpegPart:
         self._is_unread |= self._is_timed and decoder.bad_packets - excused > MOST_CUT_PACKETS
 
     def _guess_loss(self, packet: "av.Packet[Any]", start: int) -> Iterator[Piece | Fault]:
-        """Of the bytes between the last good packet and this one, and the zeros that lead it."""
+        """Without stamps, by the bytes since the last good packet, and the zeros that lead this."""
         zeros = packet.size - len(bytes(packet).lstrip(b"\0"))
         if (size := start + zeros - self.end) <= 0:
             return

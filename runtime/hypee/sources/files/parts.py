@@ -28,7 +28,7 @@ class Fault(enum.Enum):
 
 class Part(Protocol):
     format: str
-    seconds: float  # by its header, which may be wrong
+    seconds: float  # by its header, or 0
     original_rate: int | None  # if it decodes at another, as Opus does
     has_trailer: bool  # whether bytes that are neither audio nor a tag may follow that
 

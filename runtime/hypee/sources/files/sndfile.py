@@ -59,6 +59,8 @@ class SndfilePart:
             raise HypeeError(f"cannot be read as audio: {cause}") from error
         self._selection = selection
         self.seconds, self.end = self._sound.frames / self._sound.samplerate, 0
+        if self._sound.frames >= UNSTATED_FRAMES:
+            self.seconds = 0.0
 
     def pieces(self) -> Iterator[Piece | Fault]:
         self._selection.check_single_track()
@@ -77,7 +79,7 @@ class SndfilePart:
             yield Fault.UNREAD
         else:
             self.end = self._file.tell()
-            if left > LENGTH_TOLERANCE * rate and sound.frames < UNSTATED_FRAMES:
+            if left > LENGTH_TOLERANCE * rate and self.seconds:
                 yield Fault.UNREAD
 
     def close(self) -> None:
