@@ -54,6 +54,10 @@ def running(*command, **options):
             process.kill()
 
 
+def hiss(seconds):
+    return np.random.default_rng(0).normal(0, 0.003, round(seconds * RATE)).astype("float32")
+
+
 def pcm(samples):
     return (np.clip(samples, -1, 1) * 32768).clip(max=32767).astype("<i2").tobytes()
 

@@ -23,7 +23,7 @@ from cameras import (
     web_server,
 )
 from helpers import EXAMPLE, RATE, assert_refused, assert_similar_events, stream
-from services import Running, as_events, free_port, mosquitto, subscribed, wait_for
+from services import OK, Running, as_events, free_port, hiss, mosquitto, subscribed, wait_for
 
 import hypee
 
@@ -36,10 +36,6 @@ def events_of(run, source):
 
 def notices_of(run, source):
     return [line for line in run.log if f": {source}: " in line]
-
-
-def hiss(seconds):
-    return np.random.default_rng(0).normal(0, 0.003, round(seconds * RATE)).astype("float32")
 
 
 @pytest.fixture(scope="module")
@@ -186,13 +182,15 @@ def test_a_broken_download_goes_on_where_it_broke_off(mic, mic_events):
             late = playlist(range(4, len(parts)), 1, has_ended=True)
             early = playlist(range(3), 1), playlist(range(7), 1), MISSING
             return (*early, playlist(range(4, 7), 1), late)[min(max(count - 2, 0), 4)]
+        if name == "no_length":
+            return OK + files["m4a"]
         if name == "ranges":
             data, start = files["wav"], int(re.search(r"bytes=(\d+)", request)[1])
             head = f"Content-Range: bytes {start}-{len(data) - 1}/{len(data)}"
             return f"HTTP/1.0 206 Partial\r\n{head}\r\n\r\n".encode() + data[start:][:100_001]
         return download(files[name], len(files[name]) * 4 * count // 11)
 
-    names = [*files, "ranges", "ended", "live"]
+    names = [*files, "no_length", "ranges", "ended", "live"]
     with (
         web_server(respond) as (host, _),
         Running(
@@ -208,11 +206,13 @@ def test_a_broken_download_goes_on_where_it_broke_off(mic, mic_events):
     ("content", "options", "cause"),
     [
         (b"<html>Log in</html>", [], "cannot be decoded"),
+        (2 * EXAMPLE.read_bytes(), [], "past the length in its header"),
         (None, ["--channel", 2], "no channel 2"),
         (None, ["--ca-file", EXAMPLE], "no certificate"),
     ],
+    ids=["page", "joined", "channel", "ca-file"],
 )
-def test_what_can_never_be_heard_is_refused(content, options, cause):
+def test_what_can_never_be_heard_in_full_is_refused(content, options, cause):
     with web_server(lambda *_: download(content or EXAMPLE.read_bytes())) as (host, _):
         assert_refused(stream(f"http://{host}/a", *options, timeout=20), cause)
 

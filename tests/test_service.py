@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import soundfile
 from helpers import EXAMPLE, EXAMPLE_SOUNDS, RATE, command_path, run_command, synthesise
-from services import Running, program, wait_for
+from services import Running, hiss, program, wait_for
 
 MANUAL = Path(__file__).parent.parent / "docs/live.md"
 FAKES = Path(__file__).parent / "fakes"
@@ -20,9 +20,9 @@ FAKES = Path(__file__).parent / "fakes"
 
 def test_microphones_that_come_and_go_are_not_confused(tmp_path, mic):
     def plug_in(name, label):
-        start, end = EXAMPLE_SOUNDS[label]
+        start = round(EXAMPLE_SOUNDS[label][0] * RATE)
         soundfile.write(
-            tmp_path / "new", mic[round(start * RATE) : round(end * RATE)], RATE, format="WAV"
+            tmp_path / "new", np.r_[mic[start:][: 2 * RATE], hiss(2.5)], RATE, format="WAV"
         )
         return (tmp_path / "new").rename(tmp_path / f"{name}.wav")
 

@@ -1,7 +1,7 @@
 """Stands in for PortAudio, which lists devices only as it starts.
 
-Each WAV file in the folder SOUND_CARDS is a device. It is heard at ten times its speed, and then
-gives faint noise until it is removed.
+Each WAV file in the folder SOUND_CARDS is a device. It is heard at once, and then gives faint noise
+until it is removed.
 """
 
 import os
@@ -16,7 +16,7 @@ import soundfile
 
 _files, _streams = [], []
 if user := sys.modules.get("hypee.sources.microphone"):
-    user.STALL_SECONDS = 2  # as its audio comes faster too
+    user.STALL_SECONDS = 2  # to save time
 
 
 class PortAudioError(Exception):
@@ -50,12 +50,12 @@ class InputStream(threading.Thread):
         _streams.append(self)
 
     def run(self):
-        rest, rng = soundfile.read(self.file, dtype="float32")[0], np.random.default_rng(0)
+        rng, status = np.random.default_rng(0), SimpleNamespace(input_overflow=False)
+        block = soundfile.read(self.file)[0]
         while self.is_open and self.file.exists():
-            block, rest = np.split(np.r_[rest, rng.normal(0, 0.003, self.size)], [self.size])
-            status = SimpleNamespace(input_overflow=False)
-            self.callback(block.astype("float32")[:, None], self.size, None, status)
-            time.sleep(self.size / 160_000)
+            self.callback(block.astype("float32")[:, None], len(block), None, status)
+            time.sleep(self.size / 16_000)
+            block = rng.normal(0, 0.003, self.size)
 
     def close(self):
         self.is_open = False

@@ -38,6 +38,7 @@ from hypee.sources.web import WebWays
 SHORTEST_WAIT_SECONDS = 0.005
 MOST_FRUITLESS_DOWNLOADS = 5
 PLAYLIST_SLACK_SECONDS = 3.0  # by which its sound may be shorter than it says
+METADATA_BYTES = 2**16  # what may follow a WAV's audio
 
 
 class Stream:
@@ -50,6 +51,7 @@ class Stream:
         self._last_way: Way | None = None
         self._history, self._fruitless = History(), 0
         self._has_packets = self._is_finite = False  # of the latest connection
+        self._read = 0  # bytes, to the end of the latest packet
 
     def pieces(self, on_stall: Callable[[], None]) -> Pieces:
         """They end only if the URL is a recording, and it was read through."""
@@ -78,7 +80,7 @@ class Stream:
                 if self._has_packets or not self._may_depend_on_way(error):
                     raise
                 errors.append(error)
-        raise min(errors, key=lambda error: isinstance(error, UnsuitedError))
+        raise next((e for e in errors if not isinstance(e, UnsuitedError)), errors[-1])
 
     def _may_depend_on_way(self, error: InterruptionError) -> bool:
         is_final = isinstance(error, DeadEndError | RefusalError)
@@ -134,6 +136,8 @@ class Stream:
         missing = (container.duration or 0) / av.time_base - decoder.decoded_seconds - lost
         if is_playlist and missing > PLAYLIST_SLACK_SECONDS:  # FFmpeg skips segments that fail
             raise BreakError("segments are missing")
+        if container.format.name == "wav" and (container.size or 0) - self._read > METADATA_BYTES:
+            raise HypeeError("it goes on past the length in its header; save it, and name the file")
 
     def _decoded(
         self,
@@ -155,6 +159,7 @@ class Stream:
                 if packet.size and packet.stream_index == decoder.stream.index:
                     self._has_packets, undecoded = True, undecoded + 1
                     had_to_wait |= may_rest and waited > SHORTEST_WAIT_SECONDS
+                    self._read = (packet.pos or 0) + packet.size
                     if history and not history.is_new(packet):
                         list(chain(pieces, decoder.rest()))  # a codec needs what came before
                 for piece in pieces:

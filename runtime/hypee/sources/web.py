@@ -2,10 +2,9 @@
 
 import io
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -23,6 +22,7 @@ from hypee.sources.connecting import (
 from hypee.sources.pieces import STALL_SECONDS, BreakError, RefusalError
 
 LEAD_BYTES = 1024
+SEGMENT_RETRIES = 2
 USUAL_SEGMENT_SECONDS, LONGEST_SEGMENT_SECONDS = 10, 600
 RESUMING = {"reconnect": "1", "reconnect_delay_max": "1"}  # where the server takes a Range
 
@@ -54,11 +54,15 @@ def _playlist(server: Server, lead: bytes) -> InputContainer:
     segment = min(int(stated[1]), LONGEST_SEGMENT_SECONDS) if stated else USUAL_SEGMENT_SECONDS
     # FFmpeg looks for a new segment when it is due, and then after each half of its length.
     patience = 1.5 * segment + STALL_SECONDS
-    open_playlist = partial(server.open, {"seg_max_retry": "2"}, (patience, patience), kind="hls")
+    retrying = {"seg_max_retry": str(SEGMENT_RETRIES)}
+    open_playlist = partial(server.open, retrying, (patience, patience), kind="hls")
 
     # FFmpeg forgets which certificates are trusted when it fetches the segments itself.
-    def fetch(url: str, _: int, options: dict[str, str]) -> io.BufferedReader:
-        return io.BufferedReader(_Download(server, url, **options))
+    def fetch(url: str, _: int, options: dict[str, str]) -> io.BufferedIOBase:
+        for _try in range(1 + SEGMENT_RETRIES):
+            with suppress(av.FFmpegError):
+                return io.BufferedReader(_Download(server, url, **options))
+        return io.BytesIO()  # the next segment's time stamps show the gap
 
     if server.ca_file:
         return open_playlist(fetch=fetch)
@@ -66,6 +70,22 @@ def _playlist(server: Server, lead: bytes) -> InputContainer:
         return open_playlist()
     except av.InvalidDataError:
         return open_playlist(fetch=fetch)
+
+
+@contextmanager
+def _saved(lead: bytes, rest: io.BufferedIOBase, size: int | None) -> Iterator[InputContainer]:
+    """An MP4 whose index comes last, from a server that cannot go back from there."""
+    with tempfile.TemporaryFile() as file:
+        file.write(lead)
+        try:
+            while more := rest.read1():
+                file.write(more)
+        except av.FFmpegError as error:
+            if size:  # otherwise the end looks just the same
+                raise BreakError(*explained(error).args) from None
+        file.seek(0)
+        with av.open(file, "r", "mov", {"protocol_whitelist": "none"}) as container:
+            yield container
 
 
 class WebWays:
@@ -90,22 +110,13 @@ class WebWays:
 
     @contextmanager
     def _by_kind(self, server: Server) -> Iterator[InputContainer]:
-        with ExitStack() as stack:
-            with io.BufferedReader(download := _Download(server)) as content:
-                lead = content.read(LEAD_BYTES)
-                if lead[4:8] == b"ftyp" and (download.size or self._is_mp4):
-                    # Its index comes last, and the server cannot go back from there.
-                    file = stack.enter_context(tempfile.TemporaryFile())
-                    file.write(lead)
-                    try:
-                        shutil.copyfileobj(content, file)
-                    except av.FFmpegError as error:
-                        raise BreakError(*explained(error).args) from None
-                    file.seek(0)
-                    yield stack.enter_context(
-                        av.open(file, "r", "mov", {"protocol_whitelist": "none"})
-                    )
-                    return
-            if b"#EXTM3U" not in lead:
-                raise (RefusalError if download.size else UnsuitedError)(UNDECODABLE)
-            yield stack.enter_context(_playlist(server, lead))
+        with io.BufferedReader(download := _Download(server)) as content:
+            lead = content.read(LEAD_BYTES)
+            if lead[4:8] == b"ftyp" and (download.size or self._is_mp4):
+                with _saved(lead, content, download.size) as container:
+                    yield container
+                return
+        if b"#EXTM3U" not in lead:
+            raise (RefusalError if download.size else UnsuitedError)(UNDECODABLE)
+        with _playlist(server, lead) as container:
+            yield container

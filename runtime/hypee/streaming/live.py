@@ -90,7 +90,7 @@ class Station:
             gap = f" after {piece.lost_seconds:.1f} s" * bool(piece.lost_seconds)
             self._tell(name, "connected", gap)
         elif piece.lost_seconds:
-            self._tell(name, "audio was lost", f": {piece.lost_seconds:.1f} s")
+            self._tell(name, "audio was lost", f": {piece.lost_seconds:.2f} s")
         if not is_new and piece.rate != channel.rate:
             notify(f"{name}: its rate changed from {channel.rate} to {piece.rate} Hz")
         self._take_pulse(name, piece)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hypee.errors import HypeeError
 from hypee.sources.pieces import (
+    STALL_SECONDS,
     BreakError,
     InterruptionError,
     Piece,
@@ -48,6 +49,7 @@ class Reader(threading.Thread):
         self._source, self._post, self._is_alone = source, post, is_alone
         self._origin: float | None = None
         self._heard = 0.0  # seconds, on this connection
+        self._is_lost = False
         self._untold: str | None = None  # why the last connection broke, while this one may resume
 
     def stop(self) -> None:
@@ -65,10 +67,11 @@ class Reader(threading.Thread):
             self._post(self.name, Ended())
 
     def _on_stall(self) -> None:
-        self._lose(no_audio_for())
+        if not self._is_lost:  # or it would hide the cause
+            self._lose(no_audio_for())
 
     def _lose(self, cause: str) -> None:
-        self._untold = None
+        self._untold, self._is_lost = None, True
         self._post(self.name, Lost(cause))
 
     def _read_on(self) -> None:
@@ -86,10 +89,13 @@ class Reader(threading.Thread):
                 else:
                     self._lose(str(error))
             gc.collect()  # PyAV's objects form cycles, around buffers that Python does not count
-            longest = LONGEST_FLAPPING_WAIT if self._heard else LONGEST_WAIT
+            # A camera that answers and sends nothing may only be waiting for a sound.
+            took = time.monotonic() - began
+            is_there = self._heard or took >= STALL_SECONDS
+            longest = LONGEST_FLAPPING_WAIT if is_there else LONGEST_WAIT
             wait = FIRST_WAIT if self._heard >= STEADY_SECONDS else min(2 * wait, longest)
             # A server that sent audio ahead of time has nothing new until that time has passed.
-            ahead = 0.0 if can_resume else self._heard - (time.monotonic() - began)
+            ahead = 0.0 if can_resume else self._heard - took
             if self._stopping.wait(min(max(wait, ahead), LONGEST_WAIT)):
                 return
 
@@ -102,7 +108,7 @@ class Reader(threading.Thread):
                 self._heard += seconds
                 if self._untold and not piece.resumes:
                     self._lose(self._untold)
-                self._untold = None
+                self._untold, self._is_lost = None, False
                 self.room.acquire()
                 clock = 0.0 if self._source.can_wait or piece.resumes else began - self._origin
                 self._post(self.name, Heard(piece, wall_time, clock))
