@@ -1,11 +1,16 @@
 import os
+import subprocess
+import sys
+import threading
 
 import av
 import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import EXAMPLE, RATE, assert_same_events, assert_similar_events
+from helpers import EXAMPLE, RATE, assert_refused, assert_same_events, assert_similar_events, stream
+from recordings import encoded, wav_of
+from services import Running
 
 import hypee
 from hypee.audio import read_mono
@@ -40,7 +45,8 @@ def test_the_name_does_not_matter(tmp_path, model, mic_events, name):
 
 def test_a_wav_that_breaks_off_is_read_as_far_as_it_goes(tmp_path, model):
     (tmp_path / "cut.wav").write_bytes(EXAMPLE.read_bytes()[: 44 + 2 * 7 * RATE + 1])
-    events = hypee.detect(tmp_path / "cut.wav", model=model)
+    with pytest.warns(UserWarning, match="breaks off after 7.0 s"):
+        events = hypee.detect(tmp_path / "cut.wav", model=model)
     assert [event.label for event in events] == ["door_wood_knock", "speech"]
 
 
@@ -76,3 +82,81 @@ def test_the_default_track_is_heard_whatever_the_tags_hold(tmp_path, model, mic,
     content = (tmp_path / "two.mkv").read_bytes()
     (tmp_path / "two.mkv").write_bytes(content.replace(b"cafe", b"caf\xe9", 1))
     assert_same_events(hypee.detect(tmp_path / "two.mkv", model=model), mic_events)
+    assert_same_events(hypee.detect(tmp_path / "two.mkv", model=model, track=2), mic_events)
+    assert hypee.detect(tmp_path / "two.mkv", model=model, track=1) == []
+    (tmp_path / "a.toml").write_text("track = 1")
+    assert "no events" in stream(tmp_path / "two.mkv", "--config", tmp_path / "a.toml").stderr
+
+
+@pytest.fixture(scope="module")
+def speech_and_siren(mic):
+    """On a channel each."""
+    return np.stack([mic[4 * RATE : 9 * RATE], mic[11 * RATE : 16 * RATE]], 1)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff", "a.flac", "a.mat", None])
+def test_one_channel_is_heard_alone(tmp_path, model, speech_and_siren, name):
+    audio = speech_and_siren
+    if name:
+        soundfile.write(
+            audio := tmp_path / name, speech_and_siren, RATE, format={"a.mat": "MAT5"}.get(name)
+        )
+    for channel, label in (1, "speech"), (2, "siren"):
+        events = hypee.detect(audio, RATE, model=model, channel=channel)
+        assert {event.label for event in events} == {label}
+        assert hypee.tag(audio, RATE, model=model, channel=channel)[0].label == label
+    for wrong, cause in (
+        ({"channel": 3}, "has 2 channels"),
+        ({"track": 2}, "has 1 track"),
+        ({"channel": 0}, "from 1"),
+    ):
+        with pytest.raises(hypee.HypeeError, match=cause):
+            hypee.detect(audio, RATE, model=model, **wrong)
+
+
+def test_the_command_picks_a_channel_of_a_folder_or_a_pipe(tmp_path, speech_and_siren):
+    soundfile.write(tmp_path / "a.wav", speech_and_siren, RATE)
+    out = "--out", tmp_path / "all.txt"
+    assert stream(tmp_path, "--channel", 2, *out).returncode == 0
+    assert_refused(stream(tmp_path, "--channel", 1, *out, "--resume"), "other settings")
+    with (tmp_path / "a.wav").open() as wav:
+        piped = stream("-", "--channel", 2, stdin=wav).stdout
+    for table in piped, out[1].read_text():
+        assert ("siren" in table, "speech" in table) == (True, False)
+
+
+@pytest.mark.parametrize("padding", ["sign", "zeros on top", "zeros below"])
+def test_24_bits_in_4_bytes(tmp_path, mic, padding):
+    samples = (mic * 2**23).astype("<i4")
+    words = {"sign": samples, "zeros on top": samples & 0xFFFFFF, "zeros below": samples << 8}
+    (tmp_path / "a.wav").write_bytes(wav_of(words[padding].tobytes(), RATE, 1, 24, 4))
+    np.testing.assert_array_equal(read_mono(tmp_path / "a.wav", RATE), mic)
+
+
+@pytest.mark.parametrize("options", [(), ("--rate", RATE, "--sample-format", "s24in32")])
+def test_arecords_s24_le_on_a_pipe(mic, mic_events, options):
+    samples = (mic * 2**23).astype("<i4").tobytes()
+    with Running("-", *options) as live:
+        live.feed(samples if options else wav_of(samples, RATE, 1, 24, 4, size=2**31))
+        assert (live.finish(), live.labels()) == (0, [event.label for event in mic_events])
+
+
+def test_stdin_is_read_without_select():
+    """Windows can only select on sockets."""
+    script = "import select; from hypee.commands.stream import main; del select.select; main()"
+    result = subprocess.run(
+        [sys.executable, "-c", script, "-"], input=EXAMPLE.read_bytes(), capture_output=True
+    )
+    assert b"siren" in result.stdout
+
+
+@pytest.mark.parametrize("kind", ["wav", "flac"])
+def test_a_named_pipe_is_read_like_a_file(tmp_path, model, mic, mic_events, kind):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[encoded(mic, kind)], daemon=True).start()
+    assert_similar_events(hypee.detect(pipe, model=model), mic_events)
+
+
+def test_opus_has_the_rate_that_it_was_recorded_at(tmp_path, model, mic, mic_events):
+    soundfile.write(tmp_path / "a.ogg", mic, RATE, "OPUS")
+    assert_similar_events(hypee.detect(tmp_path / "a.ogg", RATE, model=model), mic_events)

@@ -22,7 +22,7 @@ from hypee.sources.selection import EVERYTHING, Selection
 
 MOST_HELD_SAMPLES = LONGEST_CLIP_SECONDS * 16_000
 HARMLESS_FAULTS = (Fault.PAUSE, Fault.SHORT)
-FATAL_FAULTS = (Fault.UNREAD, Fault.MISSING)
+FATAL_FAULTS = (Fault.MISSING, Fault.SKIPPED, Fault.UNREAD)
 
 
 class AudioFile:
@@ -103,7 +103,7 @@ class AudioFile:
                 warnings.warn(f"{self.name}: {fault.value.format(seconds)}", stacklevel=3)
             return
         worst = max(damage, key=list(Fault).index)
-        message = f"{self.name}: damaged after {first_faults[damage[0]]:.1f} s: {worst.value}"
+        message = f"{self.name}: {worst.value.format(first_faults[damage[0]])}"
         if strict or worst in FATAL_FAULTS:
             need_ffmpeg(message)
             raise HypeeError(message)

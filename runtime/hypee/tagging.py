@@ -10,6 +10,7 @@ from hypee.arrays import Doubles, Floats
 from hypee.detector import ModelSource, as_model, run_through
 from hypee.errors import HypeeError
 from hypee.model import Model
+from hypee.sources.selection import selected
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,22 @@ def tag(
     trigger: str | None = None,
     exit: int | None = None,
     gate: bool = True,
+    track: int | None = None,
+    channel: int | None = None,
 ) -> list[Tag]:
     """The `top` labels of a clip, the best first. The other arguments are as for `detect`."""
     if top < 1:
         raise HypeeError(f"top must be at least 1, not {top}")
     model = as_model(model, enrolled=False)
     clip = ClipScores(model)
-    run_through(audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate, on_hop=clip)
+    run_through(
+        audio,
+        sample_rate,
+        selected(track, channel),
+        model=model,
+        trigger=trigger,
+        exit=exit,
+        gate=gate,
+        on_hop=clip,
+    )
     return clip.top(top)

@@ -121,10 +121,14 @@ def _fold(row: Row) -> int | None:
     return int(number)
 
 
-def _split(row: Row, table: Path) -> str | None:
+def _split_of(table: Path) -> str | None:
+    words = re.split(r"[\W_]", table.stem) + [table.parent.name] * _is_in_metadata(table)
+    return next(filter(None, map(split_named, words)), None)
+
+
+def _split(row: Row) -> str | None:
     if "split" not in row.cells:
-        words = re.split(r"[\W_]", table.stem) + [table.parent.name] * _is_in_metadata(table)
-        return next(filter(None, map(split_named, words)), None)
+        return None
     if not (split := split_named(row.need("split"))):
         raise HypeeError(
             f"{row.place}: the split '{row.cells['split']}' is none of train, calibration and test"
@@ -158,15 +162,20 @@ def table_entries(table: Path, rows: list[Row], index: AudioIndex) -> list[Entry
     names, entries = _audioset_names(table), dict[Path, Entry]()
     marks: dict[Path, list[Mark]] = {}
     gone: dict[str, MissingAudioError] = {}
+    located: dict[tuple[str, str | None], tuple[Path, str]] = {}
+    table_split = _split_of(table)
     for row in named_rows(table, rows):
+        if (name := file_in(row)) in gone:
+            continue
         try:
-            path, group = _locate(row, table, index)
+            key = name, row.cells.get("group")
+            path, group = located[key] = located.get(key) or _locate(row, table, index)
         except MissingAudioError as error:
             if "segment" not in row.cells:  # many of AudioSet's videos are no longer to be had
                 raise
-            gone.setdefault(file_in(row), error)
+            gone[name] = error.with_traceback(None)
             continue
-        entry = Entry(path, group, (), _split(row, table), _fold(row))
+        entry = Entry(path, group, (), _split(row) or table_split, _fold(row))
         if entries.setdefault(path, entry) != entry:
             raise HypeeError(f"{row.place}: {path.name} has another group, split or fold above")
         found = (m._replace(label=names.get(folded(m.label), m.label)) for m in marks_in(row))

@@ -1,9 +1,9 @@
 """Tables as spreadsheets and people save them."""
 
 import csv
-import io
 import math
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from hypee.names import folded
 
 SEPARATORS = "\t,;|"
 LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # those of str.splitlines
+LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 MOST_TITLE_ROWS = 50
 MOST_BYTES, MOST_LINES, MOST_COLUMNS, MOST_CELLS = 64 * 10**6, 10**6, 1000, 5 * 10**6
 POINT_SECONDS = 0.5  # the length that a label with no extent gets
@@ -53,10 +54,11 @@ def _too_large(path: Path) -> HypeeError:
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
     """The place and the cells of each row that is neither empty nor a comment."""
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    lines = (line[0] for line in LINE.finditer(text))
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     with blaming(path, csv.Error):
         for row in rows:
-            cells = [cell.strip() for cell in row]
+            cells = [sys.intern(cell.strip()) for cell in row]  # names and labels repeat
             if any(cells) and not re.match(r"#(\s|$)", cells[0]):
                 yield f"{path}, line {rows.line_num}", cells
 

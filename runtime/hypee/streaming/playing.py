@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from hypee.arrays import Floats
-from hypee.audio import AudioFile
-from hypee.detector import Stats
+from hypee.detector import Stats, open_audio
 from hypee.errors import HypeeError
 from hypee.sinks.reports import Report
 from hypee.sources.pieces import PIECE_SECONDS, Piece
@@ -45,7 +44,7 @@ def play(
     reports, error, was_stopped = list[Report](), None, False
     write, began = write or reports.extend, time.process_time()
     try:
-        with AudioFile(channel.name, channel.setup.selection) as audio:
+        with open_audio(channel.name, channel.setup.selection) as audio:
             # A later part of the file may have a higher rate than the first.
             rate = max(audio.sample_rate, channel.model.sample_rate)
             blocks, began = audio.blocks(rate, strict=True), time.process_time()

@@ -32,12 +32,13 @@ from hypee.sources.pieces import Piece, RefusalError
 from hypee.sources.selection import Selection
 
 # These never pause, so a gap in their stamps is damage.
-UNBROKEN_FORMATS = {"ogg", "flac", "wv", "ape"}
+UNBROKEN_FORMATS = {"ogg", "flac", "wv", "ape", "mpeg", "mpegts"}
 # These may keep an index or padding of any size behind the audio.
 INDEXED_FORMATS = {"matroska", "avi", "asf", "flv", "mpeg", "mpegts"}
 HEADERLESS_FORMATS = {*BARE_FORMATS, "mpeg", "mpegts"}
 # Containers that hold their own media. A playlist could make FFmpeg open other files, or a socket.
 FILE_FORMATS = {*UNTIMED_FORMATS, *UNBROKEN_FORMATS, *INDEXED_FORMATS, *HEADERS}
+TRANSPORT_PACKETS = re.compile(rb"(?:G.{187}){3}G|(?:G.{191}){3}G|(?:G.{203}){3}G", re.S)
 SURE_PROBE_SCORE = 50  # of 100
 PIECE_SECONDS = 1.0
 LARGEST_FRAMING = 1000  # bytes between two packets, in a container that is whole
@@ -52,8 +53,9 @@ MOST_CUT_PACKETS = 2  # that fail at the end of a file which merely breaks off
 class _PartWindow(Window):
     """Ends at the next header which a demuxer would take for more of this part."""
 
-    def __init__(self, file: BinaryIO, start: int, suffix: str) -> None:
+    def __init__(self, file: BinaryIO, start: int, stop: int | None, suffix: str) -> None:
         super().__init__(file, start)
+        self.stop = stop
         self.name = ascii(suffix)[1:-1]  # a hint for a file that is short, or mostly its tag
         first = after_id3(file, start)
         lead = read_at(file, first, LONGEST_HEADER)
@@ -87,10 +89,11 @@ def open_with_ffmpeg(
     selection: Selection,
     *,
     suffix: str = "",
+    stop: int | None = None,
     formats: Iterable[str] = FILE_FORMATS,
 ) -> "FfmpegPart | None":
     """None if it is not among the `formats`. A part that follows another must leave no doubt."""
-    window = _PartWindow(file, start, suffix) if file.seekable() else None
+    window = _PartWindow(file, start, stop, suffix) if file.seekable() else None
     try:
         container = _container(window or file, formats)
         if window and container.format.name == "wav":
@@ -160,12 +163,10 @@ class FfmpegPart:
         is_first = True
         for news in self._decoded():
             if isinstance(news, Piece):
-                if news.lost_seconds and self._is_timed:
+                if news.lost_seconds and self._is_timed and (self.format == "ogg" or not is_first):
                     since_skip = self._decoder.decoded_seconds - self._skipped_at
-                    if self.format in UNBROKEN_FORMATS or since_skip < 3 * PIECE_SECONDS:
-                        yield Fault.LOST
-                    elif not is_first:
-                        yield Fault.PAUSE
+                    is_damage = self.format in UNBROKEN_FORMATS or since_skip < 3 * PIECE_SECONDS
+                    yield Fault.LOST if is_damage else Fault.PAUSE
                 is_first = False
             yield news
         if fault := self._ending():
@@ -182,6 +183,8 @@ class FfmpegPart:
             return Fault.MISSING if self.format in ("mov", "flac") else Fault.SHORT
         if self.format == "mov" and window and window.stop:
             self.end = stop
+        elif self.format == "mpegts" and stop - self.end > LARGEST_HARMLESS_REST:
+            self.has_trailer = not self._is_foreign((self.end + stop) // 2)
         elif self.format == "ogg" and 0 < (rest := stop - self.end) < LARGEST_OGG_PAGE:
             is_half_a_page = read_at(self._file, self.end, rest).count(b"OggS") == 1
             if is_half_a_page:
@@ -220,11 +223,22 @@ class FfmpegPart:
             elif is_own and decoder.bad_packets > excused:
                 excused, self._skipped_at = decoder.bad_packets, before[0]
                 yield Fault.LOST
-            elif start - self.end > LARGEST_FRAMING and self.has_trailer:
+            elif self.has_trailer and start - self.end > LARGEST_FRAMING:
                 self._skipped_at = before[0]
+                if (
+                    self.format == "mpegts"
+                    and self._window
+                    and self._is_foreign((self.end + start) // 2)
+                ):
+                    yield Fault.LOST
             self.end, self._good_bytes = max(self.end, end), self._good_bytes + packet.size
         yield from decoder.rest()
         self._is_unread |= self._is_timed and decoder.bad_packets - excused > MOST_CUT_PACKETS
+
+    def _is_foreign(self, place: int) -> bool:
+        """Whether a transport stream holds something other than its packets there."""
+        around = read_at(self._file, place - LARGEST_FRAMING // 2, LARGEST_FRAMING)
+        return not TRANSPORT_PACKETS.search(around)
 
     def _guess_loss(self, packet: "av.Packet[Any]", start: int) -> Iterator[Piece | Fault]:
         """Without stamps, by the bytes since the last good packet, and the zeros that lead this."""

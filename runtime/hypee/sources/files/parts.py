@@ -14,16 +14,16 @@ LARGEST_HARMLESS_REST = 4096  # bytes after the audio
 
 
 class Fault(enum.Enum):
-    """It lies just before the next piece. Its value says what became of it; the worst is last."""
+    """It lies just before the next piece. Its value is the message, and the worst comes last."""
 
-    # A recorder that pauses or dies leaves these, in a file that is sound.
+    # A recorder that pauses or dies leaves these two, in a file that is sound.
     PAUSE = "it has a gap in its sound after {:.1f} s, which was taken as silence"
     SHORT = "it breaks off after {:.1f} s, before its end"
-    # These are damage.
-    LOST = "what cannot be decoded was taken as silence"
-    LOST_UNTIMED = "what cannot be decoded was taken as silence, and later times are estimates"
-    MISSING = "the end of the recording is cut off"
-    UNREAD = "the rest of the recording cannot be decoded"
+    LOST = "damaged after {:.1f} s: what cannot be decoded was taken as silence"
+    LOST_UNTIMED = f"{LOST}, and later times are estimates"
+    MISSING = "damaged after {:.1f} s: the rest is cut off"
+    SKIPPED = "some of its audio is missing or was skipped, so times may be early"
+    UNREAD = "damaged after {:.1f} s: some of what follows cannot be read"
 
 
 class Part(Protocol):

@@ -62,13 +62,15 @@ def _part_at(file: BinaryIO, start: int, selection: Selection) -> Part | None:
     return open_with_ffmpeg(file, start, selection)
 
 
-def _headerless_after(file: BinaryIO, part: Part, selection: Selection) -> Part | None:
-    if not has_ffmpeg() or size_of(file) - part.end <= LARGEST_HARMLESS_REST:
+def _headerless_after(
+    file: BinaryIO, part: Part, stop: int | None, selection: Selection
+) -> Part | None:
+    if not has_ffmpeg() or (stop or size_of(file)) - part.end <= LARGEST_HARMLESS_REST:
         return None
     from hypee.sources.files.ffmpeg import HEADERLESS_FORMATS, open_with_ffmpeg
 
     formats = HEADERLESS_FORMATS - {part.format}
-    return open_with_ffmpeg(file, part.end, selection, formats=formats)
+    return open_with_ffmpeg(file, part.end, selection, stop=stop, formats=formats)
 
 
 def file_pieces(file: BinaryIO, first: Part, selection: Selection) -> News:
@@ -85,11 +87,13 @@ def _up_to_the_next(
     """What lies between a part and the next one, which it returns."""
     size, lead = size_of(file), read_at(file, part.end, LONGEST_HEADER)
     if isinstance(part, PcmPart) and lead and not is_chunk(lead) and not ANY_HEADER.match(lead):
-        if FRAME_START.match(lead) and (following := _headerless_after(file, part, selection)):
+        if FRAME_START.match(lead) and (
+            following := _headerless_after(file, part, None, selection)
+        ):
             return following
         yield from part.past_its_length()
     header = find_header(ANY_HEADER, file, part.end, size)
-    if header is None and (following := _headerless_after(file, part, selection)):
+    if following := _headerless_after(file, part, header, selection):
         return following
     if not part.has_trailer and holds_more(file, part.end, header):
         yield Fault.UNREAD

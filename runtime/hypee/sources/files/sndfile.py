@@ -80,7 +80,7 @@ class SndfilePart:
         else:
             self.end = self._file.tell()
             if left > LENGTH_TOLERANCE * rate and self.seconds:
-                yield Fault.UNREAD
+                yield Fault.SKIPPED
 
     def close(self) -> None:
         self._sound.close()
