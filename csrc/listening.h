@@ -11,8 +11,8 @@
 namespace hypee {
 
 struct Track {
-  float threshold;
   std::uint64_t least_tiles;  // a shorter event is dropped
+  float threshold;
   bool is_reported, is_excluded;
   bool is_followed;  // a label always is, as it may claim a sound; a group only if it is needed
   bool is_fallback;  // it takes only a sound that nothing below it claims

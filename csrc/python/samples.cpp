@@ -105,7 +105,7 @@ void bind_samples(py::module_& module) {
   using namespace py::literals;
   py::class_<BoundDownmix>(module, "Downmix")
       .def(py::init<>())
-      .def("mix", &BoundDownmix::to_mono, "samples"_a, "sample_rate"_a = 48'000)
+      .def("mix", &BoundDownmix::to_mono, "samples"_a, "sample_rate"_a)
       .def("reset", &BoundDownmix::reset);
   py::class_<Inbox>(module, "Inbox")
       .def(py::init<std::size_t, std::size_t, BoundDownmix&, std::uint32_t>(),

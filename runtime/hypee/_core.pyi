@@ -27,7 +27,7 @@ def return_free_memory() -> None:
 class Downmix:
     """Follows the channel whose sound stands out the most from its own noise."""
 
-    def mix(self, samples: NDArray[Any], sample_rate: int = ...) -> Floats:
+    def mix(self, samples: NDArray[Any], sample_rate: int) -> Floats:
         """A stream's next dense [frames] or [frames, channels], with NaN and infinity as silence.
 
         They must be float32 or float64, or int8, uint8, int16 or int32 over the type's range.

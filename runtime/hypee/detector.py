@@ -21,6 +21,7 @@ from hypee.samples import (
     check_rate,
     check_scale,
 )
+from hypee.sources.selection import EVERYTHING, Selection, selected
 
 if TYPE_CHECKING:
     from hypee.audio import AudioFile
@@ -172,11 +173,11 @@ class Detector:
         return [(Event if row[5] else Start)(self.model.names[row[0]], *row[1:5]) for row in rows]
 
 
-def open_audio(path: str | os.PathLike[str]) -> "AudioFile":
+def open_audio(path: str | os.PathLike[str], selection: Selection = EVERYTHING) -> "AudioFile":
     """Call it once the model is loaded: the decoders then fit in the memory that loading freed."""
     from hypee.audio import AudioFile
 
-    return AudioFile(path)
+    return AudioFile(path, selection)
 
 
 def detect(
@@ -187,31 +188,45 @@ def detect(
     trigger: str | None = None,
     exit: int | None = None,
     gate: bool = True,
+    track: int | None = None,
+    channel: int | None = None,
     **choices: Unpack[Choices],
 ) -> list[Event]:
     """The events in an audio file, or in samples at `sample_rate`, in the order that they end.
 
-    Samples and options are as for Detector.
+    `track` and `channel`, counted from 1, pick one of each. Samples and the other options are as
+    for Detector.
     """
     return run_through(
-        audio, sample_rate, model=model, trigger=trigger, exit=exit, gate=gate, **choices
+        audio,
+        sample_rate,
+        selected(track, channel),
+        model=model,
+        trigger=trigger,
+        exit=exit,
+        gate=gate,
+        **choices,
     )
 
 
 def run_through(
-    audio: str | os.PathLike[str] | ArrayLike, sample_rate: int | None, **options: Any
+    audio: str | os.PathLike[str] | ArrayLike,
+    sample_rate: int | None,
+    selection: Selection = EVERYTHING,
+    **options: Any,
 ) -> list[Event]:
     """Play a whole recording to a new Detector with those options."""
     if isinstance(audio, str | os.PathLike):
         options["model"] = as_model(options["model"])
-        with open_audio(audio) as file:
+        with open_audio(audio, selection) as file:
             if sample_rate not in (None, file.sample_rate):
                 raise HypeeError(f"{file.name}: its rate is {file.sample_rate}, not {sample_rate}")
-            detector = Detector(file.sample_rate, **options)
-            return [e for block in file.blocks() for e in detector.push(block)] + detector.flush()
+            detector = Detector(options["model"].sample_rate, **options)
+            blocks = file.blocks(detector.sample_rate)
+            return [event for block in blocks for event in detector.push(block)] + detector.flush()
     if sample_rate is None:
         raise HypeeError("samples need their sample_rate")
-    frames = as_frames(audio)
+    frames = selection.of(as_frames(audio))
     check_scale(frames)
     detector = Detector(sample_rate, **options)
     return detector.push(frames) + detector.flush()

@@ -17,6 +17,7 @@ from hypee.model import Model
 SHORTEST_RECORDING, LONGEST_RECORDING, LONGEST_EXAMPLE, MARGIN = 0.05, 600, 8, 0.1  # seconds
 SILENT_LEVEL, ROOM_LEVEL = -70, -45  # dBFS; below the second, a steady sound is only the room
 DIGITAL_SILENCE = -100
+HIGHEST_MODEL_RATE, BLOCKS_AT_ONCE = 384_000, 200
 STANDING_OUT = 8  # dB above the recording's floor
 FLOOR_PERCENTILE = 15
 VIEW_LEVELS = (-30, -18, -26, -22)  # dBFS, of the loudest 50 ms
@@ -33,20 +34,25 @@ def _levels(samples: Floats, rate: int) -> Floats:
 
 def _read(path: Path) -> tuple[Floats, int]:
     with AudioFile(path) as audio:
-        blocks, frames = [], 0
-        for block in audio.blocks():
-            blocks.append(block)
-            if (frames := frames + len(block)) > LONGEST_RECORDING * audio.sample_rate:
+        # It grows in place, where joining blocks would take twice the memory.
+        rate, samples = min(audio.sample_rate, HIGHEST_MODEL_RATE), bytearray()
+        for block in audio.blocks(rate):
+            samples += block.data
+            if len(samples) > LONGEST_RECORDING * rate * block.itemsize:
                 raise HypeeError(f"{path}: an example's recording may last 10 minutes at most")
-        return np.concatenate(blocks), audio.sample_rate
+        return np.frombuffer(samples, np.float32), rate
 
 
 def find_example(path: Path) -> tuple[Example, float]:
     """The loudest few seconds that stand out from the rest, and the second at which they start."""
     samples, rate = _read(path)
-    levels, size = _levels(samples, rate), round(LEVEL_SECONDS * rate)
+    size = round(LEVEL_SECONDS * rate)
     if len(samples) < SHORTEST_RECORDING * rate:
         raise HypeeError(f"{path}: it is too short to hold a sound")
+    step = BLOCKS_AT_ONCE * size
+    levels = np.concatenate(
+        [_levels(samples[at : at + step], rate) for at in range(0, len(samples), step)]
+    )
     # Padding is no floor, or the room would stand out from it.
     loudest, recorded = levels.max(), levels[(levels > DIGITAL_SILENCE) | (levels == levels.max())]
     floor = np.percentile(recorded, FLOOR_PERCENTILE)
