@@ -27,8 +27,8 @@ KINDS = {
 QUICK = {"aac": {"aac_coder": "fast"}, "libopus": {"compression_level": "2"}}
 
 
-def encoded(samples, kind, rate=RATE, channels=1, **options):
-    """Of mono samples at the tests' usual rate. `options` are the container's."""
+def encoded(samples, kind, rate=RATE, channels=1, pause=0, **options):
+    """Of mono samples, with `pause` seconds after each block. `options` are the container's."""
     form, codec, _ = KINDS[kind]
     layout, file = ("mono", "stereo")[channels - 1], io.BytesIO()
     frames = np.repeat(soxr.resample(samples, RATE, rate), channels).astype("float32")
@@ -37,7 +37,10 @@ def encoded(samples, kind, rate=RATE, channels=1, **options):
         for start in range(0, len(frames), 1024 * channels):
             block = frames[None, start : start + 1024 * channels]
             frame = av.AudioFrame.from_ndarray(block, "flt", layout)
-            frame.rate, frame.pts = rate, start // channels
+            frame.rate, frame.pts = (
+                rate,
+                start // channels + start // (1024 * channels) * pause * rate,
+            )
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return file.getvalue()

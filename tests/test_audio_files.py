@@ -157,6 +157,25 @@ def test_a_named_pipe_is_read_like_a_file(tmp_path, model, mic, mic_events, kind
     assert_similar_events(hypee.detect(pipe, model=model), mic_events)
 
 
+@pytest.mark.parametrize("subtype", ["NMS_ADPCM_32", "G721_32", "IMA_ADPCM"])
+def test_a_compressed_wav_is_what_soundfile_makes_of_it(tmp_path, mic, subtype):
+    soundfile.write(tmp_path / "a.wav", mic, RATE, subtype)
+    expected = soundfile.read(tmp_path / "a.wav")[0]
+    np.testing.assert_allclose(read_mono(tmp_path / "a.wav", RATE), expected, atol=1e-6)
+
+
+def test_a_compressed_wav_is_read_past_the_length_in_its_header(tmp_path, mic):
+    soundfile.write(tmp_path / "a.wav", mic[:RATE], RATE, "ULAW")
+    soundfile.write(tmp_path / "a.raw", mic[RATE:], RATE, "ULAW")
+    (tmp_path / "a").write_bytes(b"".join((tmp_path / n).read_bytes() for n in ("a.wav", "a.raw")))
+    np.testing.assert_allclose(read_mono(tmp_path / "a", RATE), mic, atol=0.02)
+
+
+def test_a_cameras_notes_after_an_m4a_are_harmless(tmp_path, mic):
+    (tmp_path / "a.m4a").write_bytes(encoded(mic, "m4a") + np.random.default_rng(0).bytes(90_000))
+    assert len(read_mono(tmp_path / "a.m4a", RATE)) == pytest.approx(len(mic), abs=2048)
+
+
 def test_opus_has_the_rate_that_it_was_recorded_at(tmp_path, model, mic, mic_events):
     soundfile.write(tmp_path / "a.ogg", mic, RATE, "OPUS")
     assert_similar_events(hypee.detect(tmp_path / "a.ogg", RATE, model=model), mic_events)

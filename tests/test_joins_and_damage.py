@@ -180,6 +180,13 @@ def test_an_m4a_that_is_cut_short_of_its_index_is_reported(tmp_path, model):
     assert holds(result.events, "speech")
 
 
+@pytest.mark.parametrize(("kind", "first_packet"), [("flac", b"\xff\xf8"), ("mkv", b"\x1fC\xb6u")])
+def test_a_recording_whose_packets_all_fail_is_refused(tmp_path, kind, first_packet):
+    data = example(kind)
+    samples, complaint = read(saved(tmp_path, data[: data.index(first_packet)], bytes(50_000)))
+    assert (len(samples), "no audio" in complaint or "cannot be read" in complaint) == (0, True)
+
+
 def test_amr_with_pauses_between_its_speech_is_whole(tmp_path):
     speech = b"".join(b"\x3c" + np.random.default_rng(n).bytes(31) for n in range(25))
     comfort_noise, no_data = b"\x44" + bytes(4) + b"\x0e", b"\x7c"

@@ -10,7 +10,7 @@ from helpers import EXAMPLE, RATE, assert_refused, run_command
 from recordings import encoded
 
 import hypee
-from hypee.audio import read_mono
+from hypee.audio import read_blocks, read_mono
 from hypee.datasets.reading import check_audio, read_dataset
 from hypee.hops import trace
 
@@ -80,6 +80,12 @@ def test_the_limits_hold_whatever_a_header_says(tmp_path, monkeypatch, model, mi
     for too_much in (lambda: read_mono(tmp_path / "a.wav", RATE), lambda: trace(model, mic)):
         with pytest.raises(hypee.HypeeError, match="at most"):
             too_much()
+
+
+def test_a_small_file_cannot_make_weeks_of_silence(tmp_path, mic):
+    (tmp_path / "a.mkv").write_bytes(encoded(mic, "mkv", pause=3000))
+    with pytest.raises(hypee.HypeeError, match="hours of gaps"):
+        sum(map(len, read_blocks(tmp_path / "a.mkv", RATE)))
 
 
 def test_a_label_may_lie_in_a_later_part_of_a_joined_file(tmp_path):

@@ -21,6 +21,8 @@ from hypee.sources.pieces import Piece
 from hypee.sources.selection import EVERYTHING, Selection
 
 MOST_HELD_SAMPLES = LONGEST_CLIP_SECONDS * 16_000
+# Wrong stamps could make years of silence of a small file.
+FREE_SILENCE_SECONDS, MOST_SILENCE_PER_SECOND = 2 * 3600, 1000
 HARMLESS_FAULTS = (Fault.PAUSE, Fault.SHORT)
 FATAL_FAULTS = (Fault.MISSING, Fault.SKIPPED, Fault.UNREAD)
 
@@ -74,19 +76,23 @@ class AudioFile:
 
         Faults are told at the end. Damage that is bridged is a warning, unless `strict`.
         """
-        rate, seconds, first_faults = rate or self.sample_rate, 0.0, dict[Fault, float]()
+        rate, first_faults = rate or self.sample_rate, dict[Fault, float]()
+        heard = silence = 0.0  # seconds
         converter, from_rate = Converter(self._first_rate, rate), self._first_rate
         for news in self._named_errors():
             if isinstance(news, Fault):
-                first_faults.setdefault(news, seconds)
+                first_faults.setdefault(news, heard + silence)
                 continue
+            silence += news.lost_seconds
+            if silence > FREE_SILENCE_SECONDS + MOST_SILENCE_PER_SECOND * heard:
+                raise HypeeError(f"{self.name}: damaged: its time stamps leave hours of gaps")
             if news.rate != from_rate:
                 yield converter.finish()
                 converter, from_rate = Converter(news.rate, rate), news.rate
             for missing in range(round(news.lost_seconds * from_rate), 0, -BLOCK_SAMPLES):
                 yield from converter.convert(np.zeros(min(missing, BLOCK_SAMPLES), np.float32))
             yield from converter.convert(news.samples)
-            seconds += news.lost_seconds + len(news.samples) / from_rate
+            heard += len(news.samples) / from_rate
         yield converter.finish()
         self._tell(first_faults, strict)
 

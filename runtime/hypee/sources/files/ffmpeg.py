@@ -13,12 +13,11 @@ from hypee.sources.files.parts import (
     LENGTH_TOLERANCE,
     Fault,
     Window,
-    holds_more,
+    is_unfinished_wav,
     size_of,
 )
 from hypee.sources.headers import (
     ANY_HEADER,
-    FRAME_START,
     HEADERS,
     LONGEST_HEADER,
     SEARCH_SIZE,
@@ -76,11 +75,15 @@ class _PartWindow(Window):
 
 
 def _container(
-    source: "Window | BinaryIO", formats: Iterable[str], **more: str
+    source: Window | BinaryIO, formats: Iterable[str], *, ignores_length: bool
 ) -> av.container.InputContainer:
-    options = {"format_whitelist": ",".join(formats), "protocol_whitelist": "none"}
-    options["fflags"] = "+sortdts"  # an AVI is then read by its index, which keeps its times
-    return av.open(cast(BinaryIO, source), "r", options=options | more)
+    options = {
+        "format_whitelist": ",".join(formats),
+        "protocol_whitelist": "none",
+        "ignore_length": str(int(ignores_length)),
+        "fflags": "+sortdts",  # an AVI is then read by its index, which keeps its times
+    }
+    return av.open(cast(BinaryIO, source), "r", options=options)
 
 
 def open_with_ffmpeg(
@@ -95,15 +98,8 @@ def open_with_ffmpeg(
     """None if it is not among the `formats`. A part that follows another must leave no doubt."""
     window = _PartWindow(file, start, stop, suffix) if file.seekable() else None
     try:
-        container = _container(window or file, formats)
-        if window and container.format.name == "wav":
-            end = start + 8 + int.from_bytes(read_at(file, start + 4, 4), "little")
-            lead = read_at(file, end, LONGEST_HEADER)
-            is_joined = ANY_HEADER.match(lead) or FRAME_START.match(lead)
-            if holds_more(file, end, window.stop) and not is_joined:  # its writer died
-                container.close()
-                window.seek(0)
-                container = _container(window, formats, ignore_length="1")
+        is_unfinished = window and is_unfinished_wav(file, start, window.stop)
+        container = _container(window or file, formats, ignores_length=bool(is_unfinished))
     except (av.FFmpegError, OSError):
         return None
     tracks = container.streams.audio
@@ -175,14 +171,19 @@ class FfmpegPart:
     def _ending(self) -> Fault | None:
         window = self._window
         stop = (window.stop or size_of(self._file)) if window else self.end
+        if not self._decoder.decoded_seconds:
+            rest, self.end = stop - self.end, max(stop, self.end)  # or it would be opened again
+            return Fault.UNREAD if rest > LARGEST_HARMLESS_REST else None
         if self._is_unread:
             return Fault.UNREAD
         if self._is_short():
             if stop - self.end > LARGEST_HARMLESS_REST:
                 return Fault.UNREAD
             return Fault.MISSING if self.format in ("mov", "flac") else Fault.SHORT
-        if self.format == "mov" and window and window.stop:
-            self.end = stop
+        if self.format == "mov" and window:
+            # Cameras append notes of their own. Only in fragments could that be unread audio.
+            self.has_trailer = b"mvex" not in read_at(self._file, window.start, SEARCH_SIZE // 16)
+            self.end = window.stop or self.end
         elif self.format == "mpegts" and stop - self.end > LARGEST_HARMLESS_REST:
             self.has_trailer = not self._is_foreign((self.end + stop) // 2)
         elif self.format == "ogg" and 0 < (rest := stop - self.end) < LARGEST_OGG_PAGE:

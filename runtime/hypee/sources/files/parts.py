@@ -6,7 +6,15 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO, Protocol
 
-from hypee.sources.headers import ANY_HEADER, SEARCH_SIZE, is_chunk, read_at
+from hypee.sources.headers import (
+    ANY_HEADER,
+    FRAME_START,
+    LONGEST_HEADER,
+    SEARCH_SIZE,
+    WAV_HEADER,
+    is_chunk,
+    read_at,
+)
 from hypee.sources.pieces import Piece
 
 LENGTH_TOLERANCE = 0.5  # seconds; codecs pad, and headers round
@@ -51,6 +59,15 @@ def holds_more(file: BinaryIO, start: int, stop: int | None = None) -> bool:
     rest = read_at(file, start, min(size, SEARCH_SIZE)) if size > LARGEST_HARMLESS_REST else b""
     is_tag = is_chunk(rest[:9]) and not ANY_HEADER.match(rest)
     return len(rest.strip(b"\0\xff")) > LARGEST_HARMLESS_REST and not is_tag
+
+
+def is_unfinished_wav(file: BinaryIO, start: int, stop: int | None = None) -> bool:
+    """Whether its audio goes on past the length that its writer died before correcting."""
+    if not WAV_HEADER.match(lead := read_at(file, start, LONGEST_HEADER)):
+        return False
+    end = start + 8 + int.from_bytes(lead[4:8], "little")
+    after = read_at(file, end, LONGEST_HEADER)
+    return holds_more(file, end, stop) and not (ANY_HEADER.match(after) or FRAME_START.match(after))
 
 
 class Window(io.RawIOBase):

@@ -1,7 +1,8 @@
 """Reads one part of a file after another, each with the one decoder that suits it."""
 
+import re
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from importlib.util import find_spec
 from io import BufferedReader
@@ -9,7 +10,14 @@ from typing import BinaryIO
 
 from hypee.errors import HypeeError
 from hypee.extras import needing
-from hypee.sources.files.parts import LARGEST_HARMLESS_REST, Fault, Part, holds_more, size_of
+from hypee.sources.files.parts import (
+    LARGEST_HARMLESS_REST,
+    Fault,
+    Part,
+    holds_more,
+    is_unfinished_wav,
+    size_of,
+)
 from hypee.sources.files.uncompressed import PcmPart, open_uncompressed
 from hypee.sources.headers import (
     ANY_HEADER,
@@ -25,6 +33,9 @@ from hypee.sources.pcm import HEADER_LEAD, READ_SIZE, ByteStream, wav_pieces
 from hypee.sources.pieces import Piece
 from hypee.sources.selection import Selection
 
+# libsndfile knows more of the codecs in these, and FFmpeg takes some for others.
+SAMPLE_FILE = re.compile(rb"(?:RIF[FX]|RF64)....WAVE|FORM....AIF|caff|\.snd|Creative", re.S)
+
 News = Generator[Piece | Fault, None, None]
 
 
@@ -37,18 +48,25 @@ def need_ffmpeg(trouble: str) -> None:
         import av  # noqa: F401
 
 
+def _with_sndfile(file: BinaryIO, selection: Selection) -> Part:
+    from hypee.sources.files.sndfile import SndfilePart
+
+    return SndfilePart(file, selection)
+
+
 def first_part(file: BinaryIO, selection: Selection, suffix: str) -> Part:
     if part := open_uncompressed(file, 0, selection):
         return part
+    if SAMPLE_FILE.match(read_at(file, 0, LONGEST_HEADER)) and not is_unfinished_wav(file, 0):
+        with suppress(HypeeError):
+            return _with_sndfile(file, selection)
     if has_ffmpeg():
         from hypee.sources.files.ffmpeg import open_with_ffmpeg
 
         if compressed := open_with_ffmpeg(file, 0, selection, suffix=suffix):
             return compressed
-    from hypee.sources.files.sndfile import SndfilePart
-
     try:
-        return SndfilePart(file, selection)
+        return _with_sndfile(file, selection)
     except HypeeError as error:
         need_ffmpeg(str(error))
         raise
