@@ -12,18 +12,15 @@ from hypee.sources.files.parts import (
     LARGEST_HARMLESS_REST,
     LENGTH_TOLERANCE,
     Fault,
-    Window,
     is_unfinished_wav,
     size_of,
 )
+from hypee.sources.files.windows import PartWindow
 from hypee.sources.headers import (
-    ANY_HEADER,
     HEADERS,
     LONGEST_HEADER,
     SEARCH_SIZE,
     TAGS,
-    after_id3,
-    end_of_atoms,
     find_header,
     read_at,
 )
@@ -42,40 +39,14 @@ SURE_PROBE_SCORE = 50  # of 100
 PIECE_SECONDS = 1.0
 LARGEST_FRAMING = 1000  # bytes between two packets, in a container that is whole
 LATEST_LOST_START = 5.0  # seconds; an Ogg that starts later was recorded from a stream
-OGG_LEAD = 1024  # bytes, within which each of its streams begins with a header
 LARGEST_OGG_PAGE, WIDEST_SAMPLE = 1 << 16, 4  # bytes
 OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
 MOST_ERRORS_IN_A_ROW = 1000
 MOST_CUT_PACKETS = 2  # that fail at the end of a file which merely breaks off
 
 
-class _PartWindow(Window):
-    """Ends at the next header which a demuxer would take for more of this part."""
-
-    def __init__(self, file: BinaryIO, start: int, stop: int | None, suffix: str) -> None:
-        super().__init__(file, start)
-        self.stop = stop
-        self.name = ascii(suffix)[1:-1]  # a hint for a file that is short, or mostly its tag
-        first = after_id3(file, start)
-        lead = read_at(file, first, LONGEST_HEADER)
-        kind = next((kind for kind, header in HEADERS.items() if header.match(lead)), "")
-        # Bare frames are small enough to search for every kind, and wrap none.
-        is_bare = kind == "amr" or (not kind and (first > start or lead[:1] in b"\xff\x0b"))
-        self._header = ANY_HEADER if is_bare else HEADERS.get(kind)
-        self._searched = first + (OGG_LEAD if kind == "ogg" else 1)
-        if kind == "mov":
-            self._header, self.stop = None, end_of_atoms(file, start)
-        self.search_past(self._searched)
-
-    def search_past(self, place: int) -> None:
-        if self._header and self.stop is None and place + SEARCH_SIZE > self._searched:
-            stop = place + 2 * SEARCH_SIZE
-            self.stop = find_header(self._header, self._file, self._searched, stop)
-            self._searched = stop
-
-
 def _container(
-    source: Window | BinaryIO, formats: Iterable[str], *, ignores_length: bool
+    source: PartWindow | BinaryIO, formats: Iterable[str], *, ignores_length: bool
 ) -> av.container.InputContainer:
     options = {
         "format_whitelist": ",".join(formats),
@@ -96,7 +67,7 @@ def open_with_ffmpeg(
     formats: Iterable[str] = FILE_FORMATS,
 ) -> "FfmpegPart | None":
     """None if it is not among the `formats`. A part that follows another must leave no doubt."""
-    window = _PartWindow(file, start, stop, suffix) if file.seekable() else None
+    window = PartWindow(file, start, stop, suffix) if file.seekable() else None
     try:
         is_unfinished = window and is_unfinished_wav(file, start, window.stop)
         container = _container(window or file, formats, ignores_length=bool(is_unfinished))
@@ -127,7 +98,7 @@ class FfmpegPart:
         self,
         container: av.container.InputContainer,
         file: BinaryIO,
-        window: _PartWindow | None,
+        window: PartWindow | None,
         selection: Selection,
     ) -> None:
         self._container, self._file, self._window = container, file, window

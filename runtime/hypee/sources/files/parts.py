@@ -1,7 +1,6 @@
 """What a file's parts have in common."""
 
 import enum
-import io
 import os
 from collections.abc import Iterator
 from typing import BinaryIO, Protocol
@@ -68,32 +67,3 @@ def is_unfinished_wav(file: BinaryIO, start: int, stop: int | None = None) -> bo
     end = start + 8 + int.from_bytes(lead[4:8], "little")
     after = read_at(file, end, LONGEST_HEADER)
     return holds_more(file, end, stop) and not (ANY_HEADER.match(after) or FRAME_START.match(after))
-
-
-class Window(io.RawIOBase):
-    """A file from `start` to any `stop`, with a position of its own."""
-
-    def __init__(self, file: BinaryIO, start: int) -> None:
-        self._file, self.start, self._position = file, start, 0
-        self.stop: int | None = None
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, (0, self._position, self._size())[whence] + offset)
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        left = self._size() - self._position
-        if left <= 0:  # a damaged index can point further than the system will seek
-            return b""
-        data = read_at(self._file, self.start + self._position, min(size, left))
-        self._position += len(data)
-        return data
-
-    def _size(self) -> int:
-        return (self.stop or size_of(self._file)) - self.start

@@ -5,7 +5,8 @@ from functools import partial
 from typing import BinaryIO
 
 from hypee.errors import HypeeError
-from hypee.sources.files.parts import LENGTH_TOLERANCE, Fault, Window, size_of
+from hypee.sources.files.parts import LENGTH_TOLERANCE, Fault, size_of
+from hypee.sources.files.windows import Window
 from hypee.sources.headers import HEADERS, LONGEST_HEADER, WAV_HEADER, is_chunk, read_at
 from hypee.sources.pcm import READ_SIZE, ByteStream, PcmDecoder, PcmFormat, read_wav_header
 from hypee.sources.pieces import Piece
