@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import by_event
+import channels
 import cost
 import detection
 import endurance
@@ -39,6 +40,8 @@ TABLES = {
     "coarse": groups.coarse_table,
     "enrolment": enrolment.table,
     "enrolment-cost": enrolment.cost_table,
+    "enrolment-full": enrolment.full_store_table,
+    "channels": channels.table,
 }
 
 

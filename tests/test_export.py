@@ -85,3 +85,11 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     assert path.read_text() == "precious"
     assert run_command("hypee-export", "--out", path, "--force").returncode == 0
     assert path.read_bytes() == DEFAULT_MODEL.read_bytes()
+
+
+def test_options_that_can_change_nothing_are_named(tmp_path):
+    (tmp_path / "tree.csv").write_text("parent,child\npet,dog\n")
+    options = "--onnx", tmp_path, "--fold", 0, "--tree", tmp_path / "tree.csv"
+    notices = run_command("hypee-export", *options).stderr
+    assert "--fold and --cache are not used" in notices
+    assert "--tree is not used" in notices

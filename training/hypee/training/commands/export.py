@@ -15,7 +15,8 @@ from hypee.export.bundle import build_bundle, with_enrolled_of, with_stages_of
 from hypee.export.c_sources import c_sources
 from hypee.files import write_atomically
 from hypee.model import DEFAULT_MODEL, bundle_path, read_bundle, stage_graph
-from hypee.training.commands.options import add_shared_options, shared_settings
+from hypee.report import notify
+from hypee.training.commands.options import CACHE, add_shared_options, shared_settings
 from hypee.training.data.catalogue import read_catalogue
 from hypee.training.data.corpus import ClipCorpus, Corpus, DatasetCorpus, split_dataset
 from hypee.training.finishing import calibrated_bundle
@@ -29,6 +30,8 @@ from hypee.tree import Tree
 def _corpus(network: Network, options: argparse.Namespace) -> Corpus:
     recipe, labels, data = network.recipe, network.labels, options.data
     if recipe.sources:
+        if options.audio or options.fold is not None:
+            notify("--audio and --fold are not used, as the model's recipe has sources")
         if missing := [folder for folder in recipe.folders if not (data / folder).is_dir()]:
             raise HypeeError(f"{data}: it lacks the source {missing[0]}; see hypee-calibrate")
         return ClipCorpus(read_catalogue(data, recipe), labels, recipe, options.cache, data)
@@ -95,9 +98,17 @@ def _outputs(options: argparse.Namespace, bundle: bytes) -> dict[Path, bytes]:
     return outputs
 
 
+def _note_unused(options: argparse.Namespace) -> None:
+    if not options.data and (options.audio or options.fold is not None or options.cache != CACHE):
+        notify("--audio, --fold and --cache are not used without --data")
+    if options.tree and not (options.out or options.c):
+        notify("--tree is not used with --onnx alone")
+
+
 def _export(options: argparse.Namespace) -> None:
     if not (options.out or options.onnx or options.c):
         raise HypeeError("nothing to write: pass --out, --onnx or --c")
+    _note_unused(options)
     is_published = not is_ours(options.model)
     wishes = _checked_wishes(options, is_published)
     stored = None if is_published or not is_bundle(options.model) else read_bundle(options.model)

@@ -12,6 +12,7 @@ from hypee.commands.shell import Parser
 from hypee.training.published.families import BEATS_FRONT_END
 from hypee.training.recipe import TASKS, Settings, merged
 
+CACHE = user_cache_path("hypee") / "clips"
 SMALL_BEATS = {
     "layers": 6, "width": 96, "hidden": 192, "heads": 2, "patch_width": 96,
     "position_taps": 16, "position_groups": 8,
@@ -70,7 +71,7 @@ def add_shared_options(parser: Parser) -> None:
     add(
         "--cache",
         type=Path,
-        default=user_cache_path("hypee") / "clips",
+        default=CACHE,
         metavar="DIR",
         help="for decoded clips (default: %(default)s)",
     )

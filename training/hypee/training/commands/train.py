@@ -90,7 +90,7 @@ def _train(options: argparse.Namespace, custom: Sequence[nn.Module] | None) -> N
         raise HypeeError(f"{checkpoint}: this run needs a file of its own; pass --checkpoint")
     if options.labels and not options.add_exits:
         raise HypeeError("--labels is for --add-exits; other models learn the data's labels")
-    for_datasets = options.add_exits or options.audio or options.fold or options.refine
+    for_datasets = options.add_exits or options.audio or options.refine or options.fold is not None
     if from_file.get("sources") and for_datasets:
         raise HypeeError("a recipe with sources takes no --add-exits, --audio, --fold or --refine")
     if options.tree:  # it replaces the recipe's, where other settings would merge
