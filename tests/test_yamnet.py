@@ -14,11 +14,13 @@ from hypee.training import trainer
 from hypee.training.checkpoint import load_checkpoint
 from hypee.training.data.batches import Batch, Taught
 from hypee.training.data.devices import CHAIN
+from hypee.training.data.improvising import Scale
 from hypee.training.data.scene_bank import SceneBank
+from hypee.training.data.teacher import Teacher
 from hypee.training.guessing import Guesser
 from hypee.training.loading import load_network
 from hypee.training.network import Network
-from hypee.training.recipe import Recipe, Teaching, parse_recipe
+from hypee.training.recipe import DEFAULT_RECIPE, Recipe, Teaching, parse_recipe, read_recipe
 
 TAUGHT = """
 polyphonic = true
@@ -27,7 +29,7 @@ front_end = { min_frequency = 125, max_frequency = 7500, offset = 1.2, scale = 0
 schedule = { steps = 150, batch_size = 12, backbone_rate = 0.15, averaged = 0.5 }
 mixing = { pitch_variants = 0, natural = 0.1, devices = 0.2 }
 calibration = { passes = 2 }
-teaching = { weight = 10, scores = 0.5, size = 8, examples = 1000, mined = 0.2 }
+teaching = { weight = 10, scores = 0.5, size = 8, examples = 1000, mined = 0.2, improvised = 0.3 }
 sources = [
     { folder = "sounds", role = "event" },
     { layout = "synthetic", role = "event", only = ["smoke_alarm"] },
@@ -99,6 +101,7 @@ def test_a_slim_network_learns_from_it(train, tmp_path):
     [
         ('teaching.file="absent"', "the teacher is missing"),
         ('audioset.whistle=["Whistles"]', "'Whistles', but the teacher has no such class"),
+        ("front_end.max_frequency=7000", "a front end with its bands"),
         ("network.yamnet.widths=[64,64,64,64]", "a slim YAMNet has widths within"),
     ],
 )
@@ -128,29 +131,49 @@ def test_mining_and_averaging_survive_an_interruption(train, tmp_path, monkeypat
     assert torch.equal(*(weights(tmp_path / f"{name}.checkpoint") for name in ("whole", "broken")))
 
 
-def completed(scores, is_natural):
-    """The targets of a scene that is labelled a cat, and that the network takes for one."""
+def completed(scores, *, is_labelled=False, likeness=None):
+    """The targets of a scene that holds a cat, or was bent from one, and is taken for one."""
     audioset = {"cat": ("Meow",), "dog": ("Bark", "Yip")}
     recipe = Recipe(polyphonic=True, audioset=audioset, teaching=Teaching(vetted=("cat",)))
     cat, logits = torch.tensor([1.0, 0, 0]).expand(1, 7, 3), torch.tensor([9.0, 0, 3, 0])
 
     def taught(scores):
-        return Taught(None, torch.tensor([[scores, scores]]), torch.tensor([is_natural]), None)
+        windows = torch.tensor([[scores, scores]])
+        inherited = torch.tensor([[0.0 if likeness is None else 1.0, 0.0]])
+        return Taught(None, windows, None, inherited, torch.tensor([likeness or 0.0]))
 
-    usual = Batch(None, cat, taught([0.0, 0.6, 0.0]))
+    usual = Batch(None, cat, taught([0.0, 0.3, 0.0]))
     guesser = Guesser(recipe, ["cat", "dog"], ["Bark", "Meow", "Yip"], usual)
-    return guesser.completed(cat, taught(scores), logits.expand(1, 7, 4))[0, 3].tolist()
+    targets = cat if is_labelled else cat * torch.nan
+    return guesser.completed(targets, taught(scores), logits.expand(1, 7, 4))[0, 3].tolist()
 
 
-def test_the_teachers_scores_bound_the_targets_of_natural_audio():
-    assert completed([0.0, 0.0, 0.9], is_natural=True) == pytest.approx([0, 1, 0])
-    assert completed([0.0, 0.4, 0.0], is_natural=True) == pytest.approx([1, 0, 0], abs=0.01)
-    assert completed([0.0, 0.0, 0.0], is_natural=True) == pytest.approx([0, 0, 0.95], abs=0.01)
+def test_the_teachers_scores_bound_the_targets_of_unlabelled_audio():
+    assert completed([0.0, 0.0, 0.9]) == pytest.approx([0, 1, 0])
+    assert completed([0.0, 0.4, 0.0]) == pytest.approx([1, 0, 0], abs=0.01)
+    assert completed([0.0, 0.0, 0.0]) == pytest.approx([0, 0, 0.95], abs=0.01)
+
+
+def test_a_bent_sound_may_keep_its_label_and_takes_another_as_far_as_it_was_bent():
+    assert completed([0.0, 0.0, 0.9], likeness=1.0) == pytest.approx([1, 0, 0], abs=0.01)
+    assert completed([0.0, 0.0, 0.9], likeness=0.5) == pytest.approx([1, 0.5, 0], abs=0.01)
 
 
 def test_a_vetted_label_counts_only_where_the_teacher_hears_some_of_it():
-    assert completed([0.0, 0.2, 0.0], is_natural=False) == [1, 0, 0]
-    assert np.isnan(completed([0.9, 0.0, 0.0], is_natural=False)).all()
+    assert completed([0.0, 0.2, 0.0], is_labelled=True) == [1, 0, 0]
+    assert np.isnan(completed([0.9, 0.0, 0.0], is_labelled=True)).all()
+
+
+def test_the_teacher_hears_the_same_in_the_networks_spectrograms_as_in_its_own(yamnet):
+    teacher, ours, cpu = Teacher(yamnet), read_recipe(DEFAULT_RECIPE).front_end, torch.device("cpu")
+    sounds = soundfile.read(EXAMPLE, dtype="f4")[0][: 8 * 31_000].reshape(8, -1)
+    decibels = Scale(ours, ours, cpu).decibels(teacher.spectrograms(sounds, ours))
+    converted = Scale(teacher.network.recipe.front_end, ours, cpu).values(decibels)
+    heard, own = (
+        teacher.scores(teacher.embed(s)) for s in (converted, teacher.spectrograms(sounds))
+    )
+    assert own.max() > 0.9
+    assert (heard - own).abs().amax(-1).mean() < 0.1
 
 
 @pytest.mark.parametrize("rate", [8_000, 16_000, 48_000])

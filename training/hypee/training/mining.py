@@ -32,5 +32,5 @@ class Miner:
         whole = self._recipe.tiling.context - 1  # the hop that hears every tile
         scores = scores_of(logits[:, whole], self._recipe.activation)[:, :-1]
         is_false = ((scores > ALARM_SCORE) & (targets[:, whole, :-1] < ABSENT_TARGET)).any(1)
-        rows = batch.taught.rows[is_false].cpu()
+        rows = batch.taught.rows[is_false & (batch.taught.rows >= 0)].cpu()
         self.rows = torch.cat([self.rows, rows[~torch.isin(rows, self.rows)]])[-KEPT:]

@@ -258,6 +258,8 @@ class Teaching:
     examples: Count = 100_000  # how many are mixed, shown to the teacher and kept
     vetted: tuple[str, ...] = ()  # labels that count only where it hears some of them
     mined: Share = 0.0  # how many earlier false alarms join a batch, as a share of it
+    improvised: Annotated[float, Field(ge=0, le=8)] = 0.0  # the same, of sounds bent from its own
+    trust: Share = 0.0  # how far a guessed target moves to the middle of the teacher's bounds
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -347,6 +349,12 @@ class Recipe:
         return bool(self.teaching.weight) and shape.is_slim_yamnet and tile == (64, 160, 48)
 
     @property
+    def _has_yamnets_bands(self) -> bool:
+        ours = self.front_end
+        layout = ours.bands, ours.frame_hop, ours.min_frequency, ours.max_frequency, ours.floor_mode
+        return layout == (64, 160, 125, 7500, "add")
+
+    @property
     def _suits_a_teacher(self) -> bool:
         rate, context = self.front_end.sample_rate, self.tiling.context
         seconds = context * self.tiling.frames * self.front_end.frame_hop / rate
@@ -375,8 +383,10 @@ class Recipe:
             raise ValueError("calibration.urgent_smoothing needs a smoothing that is no shorter")
         if self.calibration.negatives and not self.sources:
             raise ValueError("calibration.negatives are for a recipe with sources")
-        if self.teaching.weight and self.mixing.natural and not self.audioset:
-            raise ValueError("mixing.natural needs the labels' classes in [audioset]")
+        if self.teaching.weight and not self.audioset:
+            raise ValueError("a teacher needs the labels' classes in [audioset]")
+        if self.teaching.improvised and not (self.teaching.weight and self._has_yamnets_bands):
+            raise ValueError("teaching.improvised needs a teacher, and a front end with its bands")
         if unmatched := {*self.teaching.vetted} - {*self.audioset}:
             raise ValueError(f"the vetted label '{min(unmatched)}' needs its classes in [audioset]")
         if (tiling.steps > 1) != (task == "frames") or tiling.steps > tiling.frames:

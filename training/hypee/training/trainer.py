@@ -15,6 +15,7 @@ from tqdm import tqdm
 from hypee.errors import HypeeError
 from hypee.training.checkpoint import Checkpoint, save_checkpoint
 from hypee.training.data.batches import Batch, Feeder
+from hypee.training.data.improvising import Improviser
 from hypee.training.data.scene_bank import SceneBank
 from hypee.training.mining import Miner
 from hypee.training.objective import Objective
@@ -61,9 +62,11 @@ def train(
     if team.size > 1:
         model = DistributedDataParallel(network, find_unused_parameters=schedule.mixed)
     optimizer = Optimizer(network, schedule, run.optimizer_state)
-    miner = None
+    miner = improviser = None
     if isinstance(feeder, SceneBank) and recipe.teaching.mined:
         miner = Miner(feeder, recipe, run.optimizer_state.get(MINED, {}).get("rows"))
+    if isinstance(feeder, SceneBank) and recipe.teaching.improvised:
+        improviser = Improviser(recipe, feeder.teacher, feeder.components, team.device)
     # On a CPU, the cores are better spent on the network.
     wanted = 0 if team.device.type == "cpu" else MOST_WORKERS
     workers = min(wanted, (os.cpu_count() or 1) - 1)
@@ -93,6 +96,8 @@ def train(
                 batch, np.random.default_rng([schedule.seed, step, team.rank, 2])
             )
         batch = batch.to(team.device)
+        if improviser:
+            batch = improviser.extended(batch)
         outputs = model(batch.tiles, last_only)
         targets = objective.targets(outputs, batch)
         loss = objective(outputs, batch, targets)

@@ -15,8 +15,9 @@ class Taught(NamedTuple):
 
     components: Tensor  # [examples, windows, size], of its embedding
     scores: Tensor  # [examples, windows, classes]
-    is_natural: Tensor  # [examples]: whether its scores stand in for labels
-    rows: Tensor  # [examples]: where each is kept
+    rows: Tensor  # [examples]: where each is kept, or -1 if it was improvised
+    inherited: Tensor  # [examples, labels]: those of the scenes that it was improvised from
+    likeness: Tensor  # [examples]: how much it is still like those scenes, from 0 to 1
 
 
 class Batch(NamedTuple):

@@ -39,7 +39,6 @@ class SceneBank(SceneFeeder, Dataset[Path]):
             (recipe.front_end.bands, tiling.context * tiling.frames),
             (2 * tiling.context - 1, mixer.labels + 1),
             (WINDOWS, teacher.width),
-            (),
         ]
         count = min(recipe.teaching.examples, schedule.steps * schedule.batch_size)
         numbers = range(-(-count // SHARD_SIZE))
@@ -50,12 +49,12 @@ class SceneBank(SceneFeeder, Dataset[Path]):
         self._size = len(self._shards) * SHARD_SIZE
         self._sampled = np.arange(min(self._size, SAMPLED_SCENES))
         heard = torch.from_numpy(self._fields(self._sampled)[2]).flatten(0, 1)
-        self._components = Components(heard[~heard[:, 0].isnan()], recipe.teaching.size)
+        self.components = Components(heard[~heard[:, 0].isnan()], recipe.teaching.size)
 
     def __getitem__(self, number: int) -> Path:
         """That shard's entry in the cache."""
         seed = [self._recipe.schedule.seed, number]
-        key = self._key, self._recipe.polyphonic, self._recipe.teaching.warped, seed
+        key = self._key, self._shapes, self._recipe.polyphonic, self._recipe.teaching.warped, seed
         return cached(key, lambda: self._blocks(np.random.default_rng(seed)), self._cache)
 
     def _blocks(self, rng: Random) -> Iterator[Floats]:
@@ -63,9 +62,9 @@ class SceneBank(SceneFeeder, Dataset[Path]):
             scenes, spectrograms, targets = self.mixed(BLOCK_SIZE, rng)
             embeddings = np.full((BLOCK_SIZE, *self._shapes[2]), np.nan, np.float32)
             if clear := {i: s.clear for i, s in enumerate(scenes) if s.clear is not None}:
-                embeddings[list(clear)] = self.teacher.embed(np.stack(list(clear.values())))
-            is_natural = np.array([scene.kind == "natural" for scene in scenes])
-            fields = spectrograms, targets, embeddings, is_natural
+                heard = self.teacher.spectrograms(np.stack(list(clear.values())))
+                embeddings[list(clear)] = self.teacher.embed(heard).numpy()
+            fields = spectrograms, targets, embeddings
             yield np.hstack([field.reshape(BLOCK_SIZE, -1) for field in fields])
 
     def _scene(self, row: int) -> Samples:
@@ -79,10 +78,15 @@ class SceneBank(SceneFeeder, Dataset[Path]):
         return [f.reshape(-1, *shape) for f, shape in zip(fields, self._shapes, strict=True)]
 
     def take(self, rows: Integers) -> Batch:
-        spectrograms, targets, *rest = self._fields(rows)
-        embeddings, is_natural = map(torch.from_numpy, rest)
-        components, scores = self._components(embeddings), self.teacher.scores(embeddings)
-        taught = Taught(components, scores, is_natural > 0, torch.from_numpy(rows))
+        spectrograms, targets, stored = self._fields(rows)
+        embeddings = torch.from_numpy(stored)
+        taught = Taught(
+            self.components(embeddings),
+            self.teacher.scores(embeddings),
+            torch.from_numpy(rows),
+            inherited=torch.zeros(len(rows), self._mixer.labels),
+            likeness=torch.zeros(len(rows)),
+        )
         return as_batch(spectrograms, self._mixer.context, targets)._replace(taught=taught)
 
     def sample(self) -> Batch:
@@ -94,8 +98,8 @@ class SceneBank(SceneFeeder, Dataset[Path]):
         heard = (mixer.scene(mixer.length, rng).clear for _ in itertools.count())
         sounds = itertools.islice((clear for clear in heard if clear is not None), RESHAPING_SCENES)
         examples = np.stack([clear * gain(rng.uniform(*RESHAPING_GAINS)) for clear in sounds])
-        windows = self.teacher.windows(examples)
-        own = self.teacher.windows(examples, self._recipe.front_end)
+        windows = self.teacher.windows(self.teacher.spectrograms(examples))
+        own = self.teacher.windows(self.teacher.spectrograms(examples, self._recipe.front_end))
         reshape(self.teacher.network.layers(), windows, layers, own)
 
     def batch(self, step: int, size: int, rng: Random) -> Batch:
