@@ -11,6 +11,7 @@ from recordings import encoded
 
 import hypee
 from hypee.audio import read_blocks, read_mono
+from hypee.commands import evaluate
 from hypee.datasets.reading import check_audio, read_dataset
 from hypee.hops import trace
 
@@ -93,3 +94,13 @@ def test_a_label_may_lie_in_a_later_part_of_a_joined_file(tmp_path):
     (tmp_path / "a.txt").write_text("4\t5\tdog\n7\t8\tdog")
     with pytest.raises(hypee.HypeeError, match="starts at 7 s, but the audio ends at 6 s"):
         check_audio(read_dataset(tmp_path))
+
+
+def test_running_out_of_memory_is_one_line(monkeypatch):
+    def exhausted(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("hypee.commands.evaluate.chosen_entries", exhausted)
+    monkeypatch.setattr("sys.argv", ["hypee-eval", str(EXAMPLE)])
+    with pytest.raises(SystemExit, match="not enough memory"):
+        evaluate.main()

@@ -36,5 +36,7 @@ def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
         sys.exit(BROKEN_PIPE_STATUS)
     except (HypeeError, OSError) as error:
         sys.exit(f"{parser.prog}: {printable(without_secrets(str(error)))}")
+    except MemoryError:
+        sys.exit(f"{parser.prog}: there is not enough memory for this much input")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
