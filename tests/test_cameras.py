@@ -202,6 +202,27 @@ def test_a_broken_download_goes_on_where_it_broke_off(mic, mic_events):
         assert_similar_events(events_of(run, name), mic_events)
 
 
+def test_a_file_of_no_stated_size_is_heard_once(mic, mic_events):
+    files = {"wav": EXAMPLE.read_bytes(), "mp3": encoded(mic, "mp3", "mp3")}
+    files |= {"ogg": encoded(mic, "ogg", "libopus"), "broken": files["mp3"]}
+
+    def respond(name, count, _):
+        data = files[name]
+        if name == "broken":
+            return OK + data[: len(data) * (2 + count) // 4]
+        chunks = b"".join(b"%x\r\n%b\r\n" % (len(part), part) for part in [*split(data, 9000), b""])
+        chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks
+        return chunked if name == "ogg" else OK + data
+
+    with (
+        web_server(respond) as (host, _),
+        Running(*(f"{name}=http://{host}/{name}" for name in files)) as run,
+    ):
+        assert run.finish() == 0, run.log
+    for name in files:
+        assert_similar_events(events_of(run, name), mic_events)
+
+
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [

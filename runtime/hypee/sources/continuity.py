@@ -53,6 +53,7 @@ def checked_by_clock(pieces: Pieces) -> Pieces:
     except InterruptionError:
         yield from released(lost)
         raise
+    yield from released(lost)
 
 
 class History:
@@ -68,6 +69,13 @@ class History:
         self._is_whole, self._skips_to_last = is_finite, is_finite and is_playlist
         self._next, self.resumes = None, bool(self._marks)
 
+    def forget(self) -> None:
+        self._marks, self._next, self.resumes = array("I"), 0, False
+
+    @property
+    def is_through(self) -> bool:
+        return self._next == len(self._marks)
+
     def is_new(self, packet: "av.Packet[Any]") -> bool:
         marks, mark = self._marks, zlib.crc32(packet, (packet.pts or 0) % 2**32)
         if self._next is None:
@@ -79,8 +87,9 @@ class History:
             if marks[self._next] == mark:
                 self._next += 1
                 return False
-            del marks[self._next :]  # it is other audio from here on
-            self.resumes = False
+            # It is other audio from here on, unless the last packet was only cut short.
+            self.resumes &= 0 < self._next == len(marks) - 1
+            del marks[self._next :]
         if not self._is_whole and len(marks) >= 2 * RECENT_PACKETS:
             del marks[:RECENT_PACKETS]
         marks.append(mark)

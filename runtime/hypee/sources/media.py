@@ -38,6 +38,9 @@ from hypee.sources.web import WebWays
 SHORTEST_WAIT_SECONDS = 0.005
 MOST_FRUITLESS_DOWNLOADS = 5
 PLAYLIST_SLACK_SECONDS = 3.0  # by which its sound may be shorter than it says
+# A file whose server states no size comes this much faster than it plays, and the same each time.
+DOWNLOAD_SPEED, SHORTEST_DOWNLOAD_SECONDS = 2, 1.0
+LONGEST_BURST_SECONDS = 10.0  # with which a live stream begins
 METADATA_BYTES = 2**16  # what may follow a WAV's audio
 
 
@@ -93,14 +96,16 @@ class Stream:
                 self._is_finite = bool(container.duration if is_playlist else container.size)
                 if is_playlist or self._is_finite:
                     yield from self._recorded(container, is_playlist)
-                else:
+                elif self._is_camera:
                     yield from checked_by_clock(self._live(container, way))
+                else:
+                    yield from checked_by_clock(self._unsized(container))
         except av.FFmpegError as error:
             raise explained(error) from None
 
     def _live(self, container: InputContainer, way: Way) -> Pieces:
         decoder, packets = Decoder(container, self._selection, PIECE_SECONDS), container.demux()
-        if self._is_camera and self._selection.track is None and len(container.streams.audio) > 1:
+        if self._selection.track is None and len(container.streams.audio) > 1:
             first = next((p for p in packets if p.stream and rtsp.is_sound(p.stream)), None)
             if first is not None:
                 track = rtsp.microphone_track(container, first.stream_index)
@@ -109,6 +114,31 @@ class Stream:
         may_rest = not (isinstance(way, rtsp.Request) and way.may_overflow)
         yield from self._decoded(decoder, packets, STALL_SECONDS, may_rest=may_rest)
         raise InterruptionError(CLOSED)
+
+    def _unsized(self, container: InputContainer) -> Pieces:
+        """Of a live stream, or of a file, which ends once the server has only repeated it."""
+        decoder, history = Decoder(container, self._selection, PIECE_SECONDS), self._history
+        history.rewind(is_finite=True, is_playlist=False)
+        began, is_first = time.monotonic(), True
+
+        def lead() -> float:
+            return decoder.decoded_seconds - DOWNLOAD_SPEED * (time.monotonic() - began)
+
+        try:
+            for piece in self._decoded(decoder, container.demux(), STALL_SECONDS, history):
+                yield piece._replace(resumes=history.resumes) if is_first else piece
+                is_first = False
+                if lead() < -STALL_SECONDS:
+                    history.forget()
+            raise InterruptionError(CLOSED)
+        except InterruptionError as error:
+            if lead() < SHORTEST_DOWNLOAD_SECONDS:
+                history.forget()
+            elif is_first and history.is_through and str(error) == CLOSED:
+                return
+            elif lead() > LONGEST_BURST_SECONDS and not isinstance(error, RefusalError):
+                raise BreakError(*error.args) from None
+            raise
 
     def _recorded(self, container: InputContainer, is_playlist: bool) -> Pieces:
         """Of a file or a playlist, from where the last connection broke off."""
