@@ -27,13 +27,15 @@ KINDS = {
 QUICK = {"aac": {"aac_coder": "fast"}, "libopus": {"compression_level": "2"}}
 
 
-def encoded(samples, kind, rate=RATE, channels=1, pause=0, **options):
+def encoded(samples, kind, rate=RATE, channels=1, pause=0, bit_rate=None, **options):
     """Of mono samples, with `pause` seconds after each block. `options` are the container's."""
     form, codec, _ = KINDS[kind]
     layout, file = ("mono", "stereo")[channels - 1], io.BytesIO()
     frames = np.repeat(soxr.resample(samples, RATE, rate), channels).astype("float32")
     with av.open(file, "w", form, container_options=options) as container:
         stream = container.add_stream(codec, rate, options=QUICK.get(codec), layout=layout)
+        if bit_rate:
+            stream.codec_context.bit_rate = bit_rate
         for start in range(0, len(frames), 1024 * channels):
             block = frames[None, start : start + 1024 * channels]
             frame = av.AudioFrame.from_ndarray(block, "flt", layout)

@@ -195,14 +195,29 @@ def test_amr_with_pauses_between_its_speech_is_whole(tmp_path):
     assert (complaint, len(samples)) == ("", 5 * RATE)
 
 
+def without_ffmpeg(path):
+    script = "import sys; sys.modules['av'] = None; from hypee.commands.stream import main; main()"
+    return subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("first_rate", [8_000, 160_000])
+def test_without_ffmpeg_an_mp3_needs_no_length_header(tmp_path, mic, first_rate):
+    def bare(samples, bit_rate=None):
+        return encoded(samples, "mp3", bit_rate=bit_rate, write_xing="0", id3v2_version="0")
+
+    data = bare(mic[:1000], first_rate) + bare(mic)
+    result = without_ffmpeg(saved(tmp_path, data))
+    assert (result.returncode, result.stdout.count("siren")) == (0, 1)
+    result = without_ffmpeg(saved(tmp_path, data[:20_000], bytes(900), data[20_900:]))
+    assert (result.returncode, "skipped" in result.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("parts", "is_refused"),
     [(["opus"], False), (["wav", "wav"], False), (["opus", "opus"], True), (["mp3", "mp3"], True)],
 )
 def test_without_ffmpeg_a_file_is_right_or_refused(tmp_path, parts, is_refused):
-    script = "import sys; sys.modules['av'] = None; from hypee.commands.stream import main; main()"
-    command = [sys.executable, "-c", script, saved(tmp_path, *map(example, parts))]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = without_ffmpeg(saved(tmp_path, *map(example, parts)))
     if is_refused:
         assert_refused(result, "after 17.0 s", "pip install '.[media]'")
     else:

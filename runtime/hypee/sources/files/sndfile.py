@@ -6,13 +6,14 @@ It stops or skips without a word, so a file only passes if it gives what its hea
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import soundfile
 
 from hypee.errors import HypeeError
 from hypee.samples import BLOCK_SAMPLES, check_rate
 from hypee.sources.files.parts import LENGTH_TOLERANCE, Fault, size_of
+from hypee.sources.files.windows import Window
 from hypee.sources.pcm import PcmFormat
 from hypee.sources.pieces import Piece
 from hypee.sources.selection import Mixer, Selection
@@ -20,15 +21,36 @@ from hypee.sources.selection import Mixer, Selection
 # libsndfile's answer when its MP3 decoder finds nothing. Its text claims that the file is missing.
 NOT_MP3_AFTER_ALL = 7
 UNSTATED_FRAMES = 1 << 62
+MOST_SKIPPED_BYTES = 32  # of padding between an MP3's frames
 BY_SUBTYPE = {"PCM_16": "s16", "PCM_24": "s24", "PCM_32": "s32", "FLOAT": "f32", "DOUBLE": "f64"}
+
+
+class _Unsized(Window):
+    """Hides an MP3's size from its decoder, which then counts the frames if no header does.
+
+    It would otherwise guess a length from the first frame's bit rate, and read no further.
+    """
+
+    has_begun = False  # libsndfile itself needs the size, and asks before it reads
+    skipped = 0  # bytes, which the decoder takes one by one as it looks for a frame
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        is_hidden = self.has_begun and whence == os.SEEK_END
+        return super().seek(0) if is_hidden else super().seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        self.has_begun, self.skipped = True, self.skipped + (len(buffer) == 1)
+        return len(data)
 
 
 class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]
     """soundfile otherwise seeks after every read, which garbles MP3 and fails on streamed FLAC."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: "BinaryIO | _Unsized") -> None:
         file.seek(0)
-        super().__init__(os.dup(file.fileno()))
+        super().__init__(file if isinstance(file, _Unsized) else os.dup(file.fileno()))
 
     def seekable(self) -> bool:
         return False
@@ -53,6 +75,7 @@ class SndfilePart:
     def __init__(self, file: BinaryIO, selection: Selection) -> None:
         try:
             self._file, self._sound = file, _ForwardOnly(file)
+            self._unsized = self._count_frames() if self._sound.format == "MP3" else None
         except soundfile.LibsndfileError as error:
             is_mp3 = error.code == NOT_MP3_AFTER_ALL
             cause = "not audio, or cut off" if is_mp3 else error.error_string.rstrip(".")
@@ -61,6 +84,18 @@ class SndfilePart:
         self.seconds, self.end = self._sound.frames / self._sound.samplerate, 0
         if self._sound.frames >= UNSTATED_FRAMES:
             self.seconds = 0.0
+
+    def _count_frames(self) -> _Unsized | None:
+        """None if the length was right, as the file itself is quicker to read."""
+        place = self._file.tell()
+        counted = _ForwardOnly(unsized := _Unsized(self._file, 0))
+        if counted.frames == self._sound.frames:
+            counted.close()
+            self._file.seek(place)
+            return None
+        self._sound.close()
+        self._sound, unsized.skipped = counted, 0
+        return unsized
 
     def pieces(self) -> Iterator[Piece | Fault]:
         self._selection.check_single_track()
@@ -78,8 +113,9 @@ class SndfilePart:
             self.end = size_of(self._file)
             yield Fault.UNREAD
         else:
-            self.end = self._file.tell()
-            if left > LENGTH_TOLERANCE * rate and self.seconds:
+            self.end = (self._unsized or self._file).tell()
+            has_skipped = self._unsized and self._unsized.skipped > MOST_SKIPPED_BYTES
+            if has_skipped or (left > LENGTH_TOLERANCE * rate and self.seconds):
                 yield Fault.SKIPPED
 
     def close(self) -> None:
