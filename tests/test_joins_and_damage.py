@@ -172,6 +172,18 @@ def test_damage_keeps_later_times_and_is_reported(tmp_path, model, kind):
         assert holds(hypee.detect(path, model=model), "siren")
 
 
+@pytest.mark.parametrize("kind", ["opus", "ogg-flac"])
+def test_an_ogg_that_starts_late_is_from_a_stream_or_damaged(tmp_path, kind):
+    pages = [b"OggS" + page for page in example(kind).split(b"OggS")[1:]]
+    samples, complaint = read(saved(tmp_path, *pages[:2], *pages[10:]))
+    assert (complaint, len(samples) / RATE) == ("", pytest.approx(SECONDS - 8, abs=0.5))
+    zeros = bytes(sum(map(len, pages[2:10])))
+    assert read(saved(tmp_path, *pages[:2], zeros, *pages[10:]))[1]
+    samples, complaint = read(saved(tmp_path, *pages[:2], pages[2][:-99], bytes(99), *pages[3:]))
+    assert "damaged" in complaint
+    assert len(samples) / RATE == pytest.approx(SECONDS, abs=0.5)
+
+
 def test_an_m4a_that_is_cut_short_of_its_index_is_reported(tmp_path, model):
     data = index_first(example("m4a"))
     assert heard(saved(tmp_path, data), model).complaint == ""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import BinaryIO
 
 WAV_HEADER = re.compile(rb"R(?:IFF|F64)....WAVE", re.S)
@@ -30,6 +31,7 @@ ANY_HEADER = re.compile(b"|".join({header.pattern for header in HEADERS.values()
 FRAME_START = re.compile(rb"\xff[\xe2-\xfd]|\x0bw|G[@\x00]|\x00\x00\x01\xba")
 LONGEST_HEADER, SEARCH_SIZE = 32, 1 << 20  # bytes
 TAGS = (b"TAG", b"ID3", b"APETAG", b"LYRICS")
+OGG_HEADER = 27  # bytes of a page, before the sizes of its segments
 LARGEST_CHUNK = 1 << 26  # of metadata
 
 
@@ -60,6 +62,17 @@ def after_id3(file: BinaryIO, start: int) -> int:
     while ID3_HEADER.match(lead := read_at(file, start, 10)):
         start += len(lead) + sum(byte << 7 * place for place, byte in enumerate(lead[:5:-1]))
     return start
+
+
+def ogg_pages(file: BinaryIO, start: int) -> Iterator[tuple[int, int]]:
+    """The starts and ends of those after its headers, as far as each follows on from the last."""
+    has_begun = False
+    while (lead := read_at(file, start, OGG_HEADER + 255)).startswith(b"OggS"):
+        count = int.from_bytes(lead[OGG_HEADER - 1 : OGG_HEADER])
+        end = start + OGG_HEADER + count + sum(lead[OGG_HEADER:][:count])
+        if has_begun := has_begun or int.from_bytes(lead[6:14], "little", signed=True) > 0:
+            yield start, end
+        start = end
 
 
 def end_of_atoms(file: BinaryIO, start: int) -> int | None:

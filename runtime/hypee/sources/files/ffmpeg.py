@@ -22,6 +22,7 @@ from hypee.sources.headers import (
     SEARCH_SIZE,
     TAGS,
     find_header,
+    ogg_pages,
     read_at,
 )
 from hypee.sources.pieces import Piece, RefusalError
@@ -38,7 +39,6 @@ TRANSPORT_PACKETS = re.compile(rb"(?:G.{187}){3}G|(?:G.{191}){3}G|(?:G.{203}){3}
 SURE_PROBE_SCORE = 50  # of 100
 PIECE_SECONDS = 1.0
 LARGEST_FRAMING = 1000  # bytes between two packets, in a container that is whole
-LATEST_LOST_START = 5.0  # seconds; an Ogg that starts later was recorded from a stream
 LARGEST_OGG_PAGE, WIDEST_SAMPLE = 1 << 16, 4  # bytes
 OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
 MOST_ERRORS_IN_A_ROW = 1000
@@ -107,10 +107,8 @@ class FfmpegPart:
         self._is_timed = self.format not in UNTIMED_FORMATS
         self._decoder = Decoder(container, selection, PIECE_SECONDS)
         # Sound that starts after the picture does so in a player too.
-        origin = (container.start_time or 0) / av.time_base
-        self._decoder.due = (
-            0.0 if self.format == "ogg" and 0 < origin <= LATEST_LOST_START else origin
-        )
+        self._decoder.due = (container.start_time or 0) / av.time_base
+        self._first_pages = set[int]()
         self.seconds, self.end = (
             (container.duration or 0) / av.time_base,
             window.start if window else 0,
@@ -177,6 +175,8 @@ class FfmpegPart:
         decoder, excused = self._decoder, 0
         for packet, start, end in self._packets():
             before = decoder.decoded_seconds, decoder.bad_packets
+            if self.format == "ogg" and len(self._first_pages) < 2:
+                self._find_origin(packet, start)
             if not self._is_timed:
                 packet.duration = 0  # a bad one counts by its size instead
                 if self.format == "amr" and packet.size and not _is_amr_frame(packet):
@@ -206,6 +206,21 @@ class FfmpegPart:
             self.end, self._good_bytes = max(self.end, end), self._good_bytes + packet.size
         yield from decoder.rest()
         self._is_unread |= self._is_timed and decoder.bad_packets - excused > MOST_CUT_PACKETS
+
+    def _find_origin(self, packet: "av.Packet[Any]", start: int) -> None:
+        """An Ogg whose stamps start late was recorded from a stream, unless pages are broken.
+
+        FFmpeg counts the first page of Vorbis and FLAC from 0, so the second can show it too.
+        """
+        is_own = packet.stream_index == self._decoder.stream.index
+        if not (self._window and is_own) or packet.pos is None or packet.pos in self._first_pages:
+            return
+        first_start, first_end = next(ogg_pages(self._file, self._window.start), (0, 0))
+        if not self._first_pages and start > first_start:
+            self._decoder.due = min(self._decoder.due or 0.0, 0.0)
+        elif self._first_pages and start == first_end:
+            self._decoder.due = None
+        self._first_pages.add(packet.pos)
 
     def _is_foreign(self, place: int) -> bool:
         """Whether a transport stream holds something other than its packets there."""

@@ -4,6 +4,7 @@ It stops or skips without a word, so a file only passes if it gives what its hea
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -14,6 +15,7 @@ from hypee.errors import HypeeError
 from hypee.samples import BLOCK_SAMPLES, check_rate
 from hypee.sources.files.parts import LENGTH_TOLERANCE, Fault, size_of
 from hypee.sources.files.windows import Window
+from hypee.sources.headers import find_header, ogg_pages
 from hypee.sources.pcm import PcmFormat
 from hypee.sources.pieces import Piece
 from hypee.sources.selection import Mixer, Selection
@@ -22,6 +24,7 @@ from hypee.sources.selection import Mixer, Selection
 NOT_MP3_AFTER_ALL = 7
 UNSTATED_FRAMES = 1 << 62
 MOST_SKIPPED_BYTES = 32  # of padding between an MP3's frames
+OGG_PAGE = re.compile(b"OggS\0")
 BY_SUBTYPE = {"PCM_16": "s16", "PCM_24": "s24", "PCM_32": "s32", "FLOAT": "f32", "DOUBLE": "f64"}
 
 
@@ -114,9 +117,15 @@ class SndfilePart:
             yield Fault.UNREAD
         else:
             self.end = (self._unsized or self._file).tell()
-            has_skipped = self._unsized and self._unsized.skipped > MOST_SKIPPED_BYTES
-            if has_skipped or (left > LENGTH_TOLERANCE * rate and self.seconds):
+            if self._has_skipped() or (left > LENGTH_TOLERANCE * rate and self.seconds):
                 yield Fault.SKIPPED
+
+    def _has_skipped(self) -> bool:
+        """An Ogg whose first pages are damaged passes for a shorter one."""
+        if self._sound.format == "OGG":
+            whole = max((end for _, end in ogg_pages(self._file, 0)), default=0)
+            return find_header(OGG_PAGE, self._file, whole, self.end) is not None
+        return bool(self._unsized and self._unsized.skipped > MOST_SKIPPED_BYTES)
 
     def close(self) -> None:
         self._sound.close()
