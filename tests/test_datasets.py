@@ -281,6 +281,20 @@ def test_time_columns_that_are_not_understood_are_named(tmp_path, names):
         marks(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file,time,duration,label\na,3,1,dog\na,5,1,cat",
+        "file,Timestamp,label\na,0:03,dog\na,0:05,cat",
+        "file,début,fin,label\na,3,4,dog",
+    ],
+)
+def test_times_that_make_no_rising_pair_are_named_too(tmp_path, table):
+    lay_out(tmp_path, {"a.wav": None, "t.csv": table.encode()})
+    with pytest.raises(HypeeError, match=f"the column '{table.split(',')[1]}' seems to hold times"):
+        marks(tmp_path)
+
+
 def test_a_raven_table_named_after_one_recording_labels_several(tmp_path, capsys):
     table = (
         "Selection,Begin Time (s),End Time (s),Begin File,File Offset (s),Annotation,Species\n"

@@ -39,7 +39,13 @@ ROLES = {
 }  # fmt: skip
 FILE_ROLES = ("file", "slice", "segment")
 TIME_WORDS = re.compile(
-    r"start|begin|onset|offset|stop|(?<![a-z])(end|from|t[01]|tmin)(?![a-z])", re.I
+    r"start|begin|onset|offset|stop|anfang|d[eé]but|ini[cz]io"
+    r"|(?<![a-z])(end|from|t[01]|tmin)(?![a-z])",
+    re.I,
+)
+# These may be about the whole file, as its length or its time of day is.
+VAGUE_TIME_WORDS = re.compile(
+    r"time|duration|position|(?<![a-z])(t|m?s|secs?|seconds)(?![a-z])", re.I
 )
 AUDIOSET_NAMES = "mid_to_display_name.tsv"
 AUDIOSET_ID = re.compile(r"/[gmt]/\w+", re.I)
@@ -68,6 +74,8 @@ def _unread_times(rows: list[Row]) -> str | None:
         return named
     files = [next(row.cells[role] for role in FILE_ROLES if role in row.cells) for row in rows]
     varying = {n for n in numeric if len({*zip(files, numeric[n], strict=True)}) > len({*files})}
+    if named := next((n for n in numeric if n in varying and VAGUE_TIME_WORDS.search(n)), None):
+        return named
     for (name, starts), (_, ends) in combinations(numeric.items(), 2):
         pairs = zip(starts, ends, strict=True)
         if name in varying and all(a is None or b is None or 0 <= a < b for a, b in pairs):
