@@ -1,5 +1,6 @@
 """A file gives its clean events at their times, or says what is wrong with it."""
 
+import io
 import json
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import warnings
 from functools import cache
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -182,6 +184,18 @@ def test_an_ogg_that_starts_late_is_from_a_stream_or_damaged(tmp_path, kind):
     samples, complaint = read(saved(tmp_path, *pages[:2], pages[2][:-99], bytes(99), *pages[3:]))
     assert "damaged" in complaint
     assert len(samples) / RATE == pytest.approx(SECONDS, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_noise"), [("flac", False), ("mkv", False), ("mp3", False), ("aac", True)]
+)
+def test_damage_at_the_very_start_is_reported(tmp_path, kind, is_noise):
+    data = bytearray(example(kind))
+    with av.open(io.BytesIO(data)) as container:
+        start, size = next(container.demux()).pos, len(data) // 4
+    noise = np.random.default_rng(0).integers(1, 255, size, "uint8").tobytes()
+    data[start : start + size] = noise if is_noise else bytes(size)
+    assert read(saved(tmp_path, data))[1]
 
 
 def test_an_m4a_that_is_cut_short_of_its_index_is_reported(tmp_path, model):

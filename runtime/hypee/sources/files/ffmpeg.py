@@ -12,6 +12,7 @@ from hypee.sources.files.parts import (
     LARGEST_HARMLESS_REST,
     LENGTH_TOLERANCE,
     Fault,
+    holds_more,
     is_unfinished_wav,
     size_of,
 )
@@ -21,6 +22,7 @@ from hypee.sources.headers import (
     LONGEST_HEADER,
     SEARCH_SIZE,
     TAGS,
+    after_id3,
     find_header,
     ogg_pages,
     read_at,
@@ -39,6 +41,7 @@ TRANSPORT_PACKETS = re.compile(rb"(?:G.{187}){3}G|(?:G.{191}){3}G|(?:G.{203}){3}
 SURE_PROBE_SCORE = 50  # of 100
 PIECE_SECONDS = 1.0
 LARGEST_FRAMING = 1000  # bytes between two packets, in a container that is whole
+LARGEST_LEAD = 10_000  # bytes of headers and padding before the first packet
 LARGEST_OGG_PAGE, WIDEST_SAMPLE = 1 << 16, 4  # bytes
 OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
 MOST_ERRORS_IN_A_ROW = 1000
@@ -107,8 +110,9 @@ class FfmpegPart:
         self._is_timed = self.format not in UNTIMED_FORMATS
         self._decoder = Decoder(container, selection, PIECE_SECONDS)
         # Sound that starts after the picture does so in a player too.
-        self._decoder.due = (container.start_time or 0) / av.time_base
+        self._decoder.due = self._origin = (container.start_time or 0) / av.time_base
         self._first_pages = set[int]()
+        self._lead = range(0)  # the longest stretch of bytes passed over before the first sound
         self.seconds, self.end = (
             (container.duration or 0) / av.time_base,
             window.start if window else 0,
@@ -145,6 +149,8 @@ class FfmpegPart:
             return Fault.UNREAD if rest > LARGEST_HARMLESS_REST else None
         if self._is_unread:
             return Fault.UNREAD
+        if self._has_lost_its_start():
+            return Fault.SKIPPED
         if self._is_short():
             if stop - self.end > LARGEST_HARMLESS_REST:
                 return Fault.UNREAD
@@ -161,6 +167,19 @@ class FfmpegPart:
                 self.end = stop
                 return Fault.SHORT
         return None
+
+    def _has_lost_its_start(self) -> bool:
+        """A file that was cut from a longer one starts late too, but has no room for the rest."""
+        if not self._window or self._window.start:
+            return False
+        if not self._is_timed:
+            start, stop = max(self._lead.start, after_id3(self._file, 0)), self._lead.stop
+            is_missed = stop - start > LARGEST_HARMLESS_REST and self._is_short()
+            return is_missed or holds_more(self._file, start, stop)
+        if self.format not in ("flac", "matroska", "asf", "flv") or self._origin < LENGTH_TOLERANCE:
+            return False
+        byte_rate = self._good_bytes / self._decoder.decoded_seconds
+        return len(self._lead) > max(LARGEST_LEAD, self._origin * byte_rate / 2)
 
     def _is_short(self) -> bool:
         stream, container = self._decoder.stream, self._container
@@ -190,6 +209,7 @@ class FfmpegPart:
             is_own = packet.stream_index == decoder.stream.index
             if not before[0]:  # a recording of a stream may begin within a packet
                 excused = decoder.bad_packets
+                self._lead = max(self._lead, range(self.end, start), key=len)
             elif is_own and not self._is_timed:
                 yield from self._guess_loss(packet, start)
             elif is_own and decoder.bad_packets > excused:
