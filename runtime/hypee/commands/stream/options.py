@@ -141,6 +141,15 @@ def _names(lists: list[str], model: Model) -> list[str]:
     return [name for text in lists for name in model.vocabulary.listed(text)]
 
 
+def _in_order(pairs: list[tuple[str, float]] | None) -> dict[str, float]:
+    """A repeated name moves to the end, as the last of a label's several names wins."""
+    numbers: dict[str, float] = {}
+    for name, number in pairs or ():
+        numbers.pop(name, None)
+        numbers[name] = number
+    return numbers
+
+
 def choices_of(options: Options, model: Model, usual_max: float | None = None) -> Choices:
     """They are checked against the model."""
     longest = usual_max if options.max_duration is None else options.max_duration
@@ -148,8 +157,8 @@ def choices_of(options: Options, model: Model, usual_max: float | None = None) -
         labels=None if options.labels is None else _names(options.labels, model),
         exclude=_names(options.exclude or [], model),
         sensitivity=options.sensitivity,
-        thresholds=dict(options.threshold or ()),
-        min_durations=dict(options.min_duration or ()),
+        thresholds=_in_order(options.threshold),
+        min_durations=_in_order(options.min_duration),
         max_duration=longest or None,
         unknown=options.unknown,
         coarse=options.coarse,
