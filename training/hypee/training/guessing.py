@@ -29,7 +29,7 @@ class Guesser:
         # Filled up with a class after the last, which always scores 0.
         width = 1 + max(map(len, named))
         self._members = torch.tensor([row + [len(classes)] * (width - len(row)) for row in named])
-        self._is_polyphonic, self._trust = recipe.polyphonic, recipe.teaching.trust
+        self._is_polyphonic = recipe.polyphonic
         self._is_vetted = torch.tensor([label in recipe.teaching.vetted for label in labels])
         context = recipe.tiling.context
         hops = torch.arange(2 * context - 1)
@@ -62,7 +62,6 @@ class Guesser:
         most, least = (most * freedom).maximum(inherited), least * freedom
         logits = with_unknown(logits) if self._is_polyphonic else logits
         labels = logits.softmax(-1)[..., :count].clamp(least, most)
-        labels = labels.lerp((least + most) / 2, self._trust * (1 - inherited))
         rest = (1 - labels.sum(-1, keepdim=True)).relu()
         guesses = torch.cat([labels, rest * logits[..., count:].softmax(-1)[..., :1]], -1)
         vetted = targets.masked_fill(is_doubted.any(-1, keepdim=True), torch.nan)

@@ -35,11 +35,6 @@ def backbone_layers(shape: NetworkShape) -> nn.Sequential:
     )
 
 
-def reduced_precision(x: Tensor, is_wanted: bool = True) -> torch.autocast:
-    """On a GPU, YAMNet's thin layers wait for memory, so half of the bytes is twice the speed."""
-    return torch.autocast("cuda", torch.bfloat16, enabled=x.is_cuda and is_wanted)
-
-
 class Stage(nn.Module):
     def __init__(self, layers: nn.Sequential, features: Features, is_last: bool) -> None:
         super().__init__()
@@ -130,10 +125,9 @@ class Network(nn.Module):
         """Every exit's answer to every hop, for tiles [streams, tiles, 1, bands, frames]."""
         x, outputs = tiles.flatten(0, 1), []
         for index, (stage, head) in enumerate(zip(self.stages, self.heads, strict=True)):
-            with reduced_precision(x, self.recipe.network.backbone == "yamnet"):
-                x = stage.layers(x)
+            x = stage.layers(x)
             if stage.is_last or not last_only:
-                features = stage.features(x.float()).reshape(len(tiles), -1, stage.features.width)
+                features = stage.features(x).reshape(len(tiles), -1, stage.features.width)
                 recital = None
                 if self.training and self.pupils:
                     recital = self.pupils[index](features.unflatten(1, (2, -1)).mean(2))

@@ -259,7 +259,6 @@ class Teaching:
     vetted: tuple[str, ...] = ()  # labels that count only where it hears some of them
     mined: Share = 0.0  # how many earlier false alarms join a batch, as a share of it
     improvised: Annotated[float, Field(ge=0, le=8)] = 0.0  # the same, of sounds bent from its own
-    trust: Share = 0.0  # how far a guessed target moves to the middle of the teacher's bounds
 
 
 @dataclass(frozen=True, config=STRICT)

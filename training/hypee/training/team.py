@@ -34,7 +34,6 @@ def joined_team() -> Iterator[Team]:
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
-        torch.set_float32_matmul_precision("high")  # as its convolutions are already
     if not distributed.is_available() or not distributed.is_torchelastic_launched():
         yield Team(0, 1, device)
         return

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from hypee.arrays import Floats
 from hypee.errors import HypeeError
-from hypee.training.network import reduced_precision
 from hypee.training.published.reading import read_published
 from hypee.training.recipe import FrontEnd
 from hypee.training.wishes import Wishes
@@ -38,9 +37,7 @@ class Teacher:
         """[examples, WINDOWS, width]"""
         windows, stage = self.windows(spectrograms), self.network.stages[0]
         batches = windows.split(CPU_BATCH) if windows.is_cpu else [windows]
-        with reduced_precision(windows):
-            embeddings = torch.cat([stage(batch)[0] for batch in batches])
-        return embeddings.float().reshape(-1, WINDOWS, self.width)
+        return torch.cat([stage(batch)[0] for batch in batches]).reshape(-1, WINDOWS, self.width)
 
     def scores(self, embeddings: Tensor) -> Tensor:
         logits: Tensor = self.network.heads[0](embeddings)[1]
