@@ -76,10 +76,13 @@ def test_a_frame_model_answers_at_the_time_of_a_sound():
     slim = {"backbone": "yamnet", "yamnet": {"widths": [8, 8, 8], "strides": "frame"}, "exits": [3]}
     tiling = {"frames": 128, "context": 1, "steps": 32}
     recipe = parse_recipe({"task": "frames", "tiling": tiling, "network": slim}, "a test")
+    torch.manual_seed(0)
     tiles = torch.zeros(2, 1, 1, 64, 128)
     tiles[1, ..., 8:16] = 1
     quiet, heard = Network(recipe, ["click"]).eval()(tiles)[0].logits
-    assert (heard - quiet).abs().sum(-1).argmax() in (2, 3)
+    changed = (heard != quiet).any(-1)  # it is in steps 2 and 3, and the filters reach 2 more
+    assert changed[2:4].all()
+    assert not changed[6:].any()
 
 
 def test_a_damaged_file_is_refused(yamnet, tmp_path):
