@@ -63,7 +63,8 @@ def _train(job: Job, team: Team) -> tuple[Network, Corpus]:
         run = run._replace(step=step, optimizer_state=optimizer_state)
         feeder, guesser = corpus.feeder(fingerprint(corpus.training_files())), None
         if isinstance(feeder, SceneBank):
-            guesser = Guesser(recipe, labels, feeder.teacher.network.labels, feeder.sample())
+            if recipe.audioset:
+                guesser = Guesser(recipe, labels, feeder.teacher.network.labels, feeder.sample())
             if start == planning.TEACHER and step == 0:
                 feeder.start(run.network.layers())
         train(run, feeder, Objective(recipe, coarse, master, guesser), job.checkpoint, team)

@@ -382,8 +382,9 @@ class Recipe:
             raise ValueError("calibration.urgent_smoothing needs a smoothing that is no shorter")
         if self.calibration.negatives and not self.sources:
             raise ValueError("calibration.negatives are for a recipe with sources")
-        if self.teaching.weight and not self.audioset:
-            raise ValueError("a teacher needs the labels' classes in [audioset]")
+        guessed = self.mixing.natural or self.teaching.improvised
+        if self.teaching.weight and guessed and not self.audioset:
+            raise ValueError("natural and improvised sounds need the labels' classes in [audioset]")
         if self.teaching.improvised and not (self.teaching.weight and self._has_yamnets_bands):
             raise ValueError("teaching.improvised needs a teacher, and a front end with its bands")
         if unmatched := {*self.teaching.vetted} - {*self.audioset}:
