@@ -1,7 +1,5 @@
 """YAMNet as a published checkpoint, as a teacher, and as the start of a slim backbone."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 import soundfile
@@ -12,7 +10,6 @@ from test_training import data, no_export, weights  # noqa: F401
 
 import hypee
 from hypee.hops import trace
-from hypee.model import bundle_path
 from hypee.training import trainer
 from hypee.training.checkpoint import load_checkpoint
 from hypee.training.data.batches import Batch, Taught
@@ -195,6 +192,6 @@ def test_a_device_changes_a_sound_but_keeps_its_place(effect, rate):
     assert not effect(0 * samples, rate, rng).std() > 1e-3
 
 
-def test_a_bundle_that_was_taught_without_audioset_names_opens():
-    recipe = load_network(Path(bundle_path("wearable"))).recipe
+def test_a_stored_recipe_with_a_teacher_but_no_audioset_names_opens():
+    recipe = parse_recipe(hypee.Model("wearable").manifest["recipe"], "wearable")
     assert (recipe.teaching.weight > 0, recipe.audioset) == (True, {})
