@@ -192,6 +192,9 @@ def test_a_device_changes_a_sound_but_keeps_its_place(effect, rate):
     assert not effect(0 * samples, rate, rng).std() > 1e-3
 
 
-def test_a_stored_recipe_with_a_teacher_but_no_audioset_names_opens():
-    recipe = parse_recipe(hypee.Model("wearable").manifest["recipe"], "wearable")
-    assert (recipe.teaching.weight > 0, recipe.audioset) == (True, {})
+def test_a_recipe_with_a_teacher_needs_audioset_names_only_to_guess_labels():
+    """Those of version 0.4.0 have none."""
+    taught = {"sources": [{"role": "event", "folder": "sounds"}], "teaching": {"weight": 1}}
+    assert parse_recipe(taught, "a test").audioset == {}
+    with pytest.raises(hypee.HypeeError, match="need the labels' classes"):
+        parse_recipe(taught | {"mixing": {"natural": 0.1}}, "a test")
