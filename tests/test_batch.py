@@ -58,6 +58,7 @@ def test_a_resumed_batch_equals_one_that_ran_through(tmp_path, archive, out, nam
     assert stream(*options("whole")).returncode == 0
     with Running(*options("cut")) as batch:
         wait_for(lambda: any(b"WAV" in p.read_bytes() for p in tmp_path.glob("cut/**/.*progress")))
+        wait_for(lambda: any(tmp_path.glob("cut/**/*.csv" if name == "csv" else "cut/**/*.txt")))
         workers = psutil.Process(batch.process.pid).children()
         assert batch.finish(stop) in (130, -signal.SIGKILL)
         wait_for(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
