@@ -77,7 +77,7 @@ def _transposed(sounds: Tensor, octaves: Tensor, front_end: FrontEnd) -> Tensor:
     sources = ((mels.exp() - 700) / octaves.exp2() + 700).log()
     rows = 2 * (sources - mels[0]) / (mels[-1] - mels[0]) - 1
     columns = torch.linspace(-1, 1, frames, device=sounds.device)
-    grid = torch.stack(torch.broadcast_tensors(columns, rows), -1)
+    grid = torch.stack([columns.expand_as(sounds), rows.expand_as(sounds)], -1)
     return grid_sample(sounds[:, None], grid, padding_mode="border", align_corners=True)[:, 0]
 
 
@@ -169,7 +169,7 @@ class Improviser:
         sounds = _normalised(_summed(torch.stack([layers[0], layers[1] - depth]), 0))
 
         level = _uniform(first, DRONE_LEVEL[0], DRONE_LEVEL[-1])
-        tiles = self._own.values(sounds + level).unflatten(2, (context, -1)).transpose(1, 2)
+        tiles = torch.stack(self._own.values(sounds + level).chunk(context, 2), 1)
         embeddings = self._teacher.embed(self._teachers.values(sounds + TEACHER_LEVEL))
         labels = batch.targets[:, context - 1, :-1]
         inherited = torch.maximum(labels[first], labels[second])

@@ -36,7 +36,7 @@ class Teacher:
     def embed(self, spectrograms: Tensor) -> Tensor:
         """[examples, WINDOWS, width]"""
         windows, stage = self.windows(spectrograms), self.network.stages[0]
-        batches = windows.split(CPU_BATCH) if windows.is_cpu else [windows]
+        batches = torch.split(windows, CPU_BATCH) if windows.is_cpu else [windows]
         return torch.cat([stage(batch)[0] for batch in batches]).reshape(-1, WINDOWS, self.width)
 
     def scores(self, embeddings: Tensor) -> Tensor:
