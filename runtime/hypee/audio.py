@@ -122,10 +122,15 @@ def read_blocks(path: str | os.PathLike[str], rate: int) -> Iterator[Floats]:
         yield from audio.blocks(rate)
 
 
-def read_mono(path: str | os.PathLike[str], rate: int) -> Floats:
-    samples = bytearray()  # it grows in place, where joining blocks would take twice the memory
-    for block in read_blocks(path, rate):
+def joined(blocks: Iterator[Floats], most_samples: int, refusal: HypeeError) -> Floats:
+    samples = bytearray()  # it grows in place, where concatenating would take twice the memory
+    for block in blocks:
         samples += block.data
-        if len(samples) > MOST_HELD_SAMPLES * block.itemsize:
-            raise too_long(os.fspath(path), MOST_HELD_SAMPLES / rate)
+        if len(samples) > most_samples * block.itemsize:
+            raise refusal
     return np.frombuffer(samples, np.float32)
+
+
+def read_mono(path: str | os.PathLike[str], rate: int) -> Floats:
+    refusal = too_long(os.fspath(path), MOST_HELD_SAMPLES / rate)
+    return joined(read_blocks(path, rate), MOST_HELD_SAMPLES, refusal)

@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from hypee.arrays import Floats
-from hypee.audio import AudioFile
+from hypee.audio import AudioFile, joined
 from hypee.enrolment.space import hop_samples
 from hypee.enrolment.store import Example
 from hypee.errors import HypeeError
@@ -34,13 +34,9 @@ def _levels(samples: Floats, rate: int) -> Floats:
 
 def _read(path: Path) -> tuple[Floats, int]:
     with AudioFile(path) as audio:
-        # It grows in place, where joining blocks would take twice the memory.
-        rate, samples = min(audio.sample_rate, HIGHEST_MODEL_RATE), bytearray()
-        for block in audio.blocks(rate):
-            samples += block.data
-            if len(samples) > LONGEST_RECORDING * rate * block.itemsize:
-                raise HypeeError(f"{path}: an example's recording may last 10 minutes at most")
-        return np.frombuffer(samples, np.float32), rate
+        rate = min(audio.sample_rate, HIGHEST_MODEL_RATE)
+        refusal = HypeeError(f"{path}: an example's recording may last 10 minutes at most")
+        return joined(audio.blocks(rate), LONGEST_RECORDING * rate, refusal), rate
 
 
 def find_example(path: Path) -> tuple[Example, float]:

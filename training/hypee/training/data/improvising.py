@@ -143,12 +143,11 @@ class Improviser:
     def __init__(
         self, recipe: Recipe, teacher: Teacher, components: Components, device: torch.device
     ) -> None:
-        self._recipe, self._teacher, self._components = (
-            recipe,
-            *copy.deepcopy((teacher, components)),
-        )
+        self._recipe = recipe
+        # Copies, as the data workers use the originals on the CPU.
+        self._teacher = copy.deepcopy(teacher)
         self._teacher.network.to(device)
-        self._components.to(device)
+        self._components = copy.deepcopy(components).to(device)
         self._own = Scale(recipe.front_end, recipe.front_end, device)
         self._teachers = Scale(teacher.network.recipe.front_end, recipe.front_end, device)
 
